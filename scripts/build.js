@@ -1,0 +1,45 @@
+// Makes a checkout runnable: installs the packages if they are missing, and compiles if the source has changed.
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const stamp = join(root, "dist", ".built");
+
+function run(command, args, options = {}) {
+  // Output goes to standard error, so that `npm pack` and `npm start` keep standard output for themselves.
+  const { status, error } = spawnSync(command, args, { cwd: root, stdio: ["ignore", 2, 2], ...options });
+  if (error) throw error;
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+function install() {
+  const { dependencies, devDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  const wanted = Object.keys({ ...dependencies, ...devDependencies });
+  if (wanted.every((name) => existsSync(join(root, "node_modules", name)))) return;
+  // `npm install -g` hands its own mode down to this script, which would send the packages elsewhere.
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(([key]) => !/^npm_config_(global|location|prefix|dry_run)$/i.test(key)),
+  );
+  const args = ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"];
+  run("npm", args, { env, shell: process.platform === "win32" });
+}
+
+function sourceDigest() {
+  const hash = createHash("sha256").update(readFileSync(join(root, "tsconfig.json")));
+  for (const name of readdirSync(join(root, "src"), { recursive: true }).sort()) {
+    const path = join(root, "src", name);
+    if (statSync(path).isFile()) hash.update(name).update(readFileSync(path));
+  }
+  return hash.digest("hex");
+}
+
+install();
+const digest = sourceDigest();
+if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== digest) {
+  rmSync(join(root, "dist"), { recursive: true, force: true });
+  run(process.execPath, [join(root, "node_modules", "typescript", "bin", "tsc")]);
+  writeFileSync(stamp, digest);
+}

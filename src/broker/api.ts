@@ -1,0 +1,193 @@
+import type { z } from "zod";
+import type { Delivery, Receipt } from "../core/delivery/delivery.js";
+import type { Filter } from "../core/filter/filter.js";
+import type { Draft } from "../core/log/draft.js";
+import type { Entry } from "../core/log/entry.js";
+import type { EventInput, PublishResult } from "../protocol/event.js";
+import type { Resource } from "../protocol/resources/resource.js";
+import type { DeadLetter, Explanation, Start } from "../protocol/resources/subscription.js";
+import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
+import type { Cancel, Clock } from "./ports/clock.js";
+import type { Logger, Meters } from "./ports/telemetry.js";
+
+/** Who is asking. */
+export interface Actor {
+  /** Kept with what they publish, and on `tocsin.audit`. */
+  readonly subject: string;
+}
+
+/**
+ * A publisher whose progress commits with its events: an SDK's batch numbers, an input's offset, a link's ranges.
+ * `advance` runs in the order of the `publish` calls, just before the commit, and sees the state that the calls before
+ * it left. It must not change `saved`. It may drop drafts, or throw a TocsinError to refuse this publish alone.
+ */
+export interface Writer<State = unknown> {
+  readonly name: string;
+  /** Its state is removed after a day without use. */
+  readonly transient?: boolean;
+  /** Skips the `(source, id)` check, for a writer that has its own proof that an event is new. */
+  readonly unique?: boolean;
+  advance(saved: State | undefined, drafts: readonly Draft[]): { state: State; drafts: readonly Draft[] };
+}
+
+export interface Published extends PublishResult {
+  /** Which of the drafts that the writer let through were duplicates, from 0. */
+  readonly repeated: readonly number[];
+}
+
+export interface ReadRequest {
+  readonly after: number;
+  readonly limit: number;
+  readonly filter?: Filter | undefined;
+}
+
+export interface ReadResult {
+  /** Expired events are left out. A search that runs long answers early, with few entries or none. */
+  readonly entries: readonly Entry[];
+  /** The `after` that continues. */
+  readonly next: number;
+}
+
+export interface ChannelsApi {
+  /** All or nothing, and resolves after the fsync. Calls for one channel are stored in the order made. */
+  publish<State>(channel: string, drafts: readonly Draft[], actor: Actor, writer?: Writer<State>): Promise<Published>;
+  /** The state that a writer last committed to a channel. */
+  writerState<State>(channel: string, writer: string): Promise<State | undefined>;
+  /** A channel that does not exist reads as empty. */
+  read(channel: string, request: ReadRequest): Promise<ReadResult>;
+  last(channel: string, subject: string): Promise<Entry | undefined>;
+  /** The last position given; 0 when there is none. */
+  head(channel: string): number;
+  /** The position just before `start`. */
+  before(channel: string, start: Start): Promise<number>;
+  names(): string[];
+  /** Hears of every commit to a channel that matches the pattern, in order. It must be quick. */
+  watch(pattern: string, listener: (channel: string, entries: readonly Entry[]) => void): Cancel;
+}
+
+/** How much a consumer takes now. */
+export interface Room {
+  /** Events of any lane, and the length of their JSON. The last event may go over `bytes`. */
+  readonly events: number;
+  readonly bytes: number;
+  /** Events beyond that which may skip a full window: those that are critical, or in the first of several lanes. */
+  readonly urgent?: number | undefined;
+  /** When present, the most events of each lane, by rank. */
+  readonly perLane?: ((rank: number) => number) | undefined;
+}
+
+/** Anything that takes deliveries: a waiting pull, a stream, a sink, a link. Consumers share the work. */
+export interface Consumer {
+  room(): Room;
+  /** In the order that they should be handled. They are in flight until settled through the attachment. */
+  deliver(deliveries: readonly Delivery[]): void;
+  /** The subscription has nothing more for anyone. The consumer is detached. */
+  end(reason: "finished" | "deleted" | "replaced" | "stopping"): void;
+  /** It ends each delivery by itself, so `ackWait` does not apply. */
+  readonly patient?: boolean;
+  /** It sends in parallel, so it gets at most one unsettled event per `alarmkey`. */
+  readonly parallel?: boolean;
+}
+
+export interface Attachment {
+  readonly subscriptionId: string;
+  /** Says that `room()` has grown. */
+  wake(): void;
+  /** Resolves once the acknowledgements are durable. */
+  ack(deliveries: readonly Delivery[]): Promise<void>;
+  /** Spends an attempt. */
+  nack(deliveries: readonly Delivery[], options?: NackOptions): void;
+  /** Gives deliveries back, to go first in their lanes, and spends no attempt. */
+  release(deliveries: readonly Delivery[]): void;
+  /** Starts their `ackWait` again. */
+  touch(deliveries: readonly Delivery[]): void;
+  /** Takes no more. What is in flight stays so: release it first if it will never be settled. */
+  detach(): void;
+}
+
+export interface NackOptions {
+  /** Before it is delivered again. Default 0. */
+  readonly delayMs?: number | undefined;
+  readonly reason?: string | undefined;
+}
+
+export interface PullRequest {
+  readonly max: number;
+  readonly waitMs: number;
+  /** Aborts when the caller has gone, so that nothing is handed to nobody. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface Pulled {
+  readonly subscriptionId: string;
+  readonly deliveries: readonly Delivery[];
+  /** Nothing more will ever come. */
+  readonly finished: boolean;
+}
+
+/** Each refuses an unknown subscription with `not-found`. One with a sink refuses consumers with `conflict`. */
+export interface SubscriptionsApi {
+  attach(name: string, consumer: Consumer): Attachment;
+  pull(name: string, request: PullRequest): Promise<Pulled>;
+  /** Durable, and harmless to repeat. */
+  ack(name: string, receipts: readonly Receipt[]): Promise<void>;
+  /** A receipt of an earlier attempt is ignored. */
+  nack(name: string, receipts: readonly Receipt[], options?: NackOptions): Promise<void>;
+  touch(name: string, receipts: readonly Receipt[]): void;
+  release(name: string, receipts: readonly Receipt[]): void;
+  /** Sets `paused` in the spec. */
+  pause(name: string, paused: boolean, actor: Actor): Promise<void>;
+  /** Gives up the backlog before `to` (default: all of it), of one lane or of all. */
+  skip(name: string, request: { lane?: string | undefined; to?: Start | undefined }, actor: Actor): Promise<void>;
+  /** Owes everything from `to` again, in one lane or in all. */
+  rewind(name: string, request: { lane?: string | undefined; to: Start }, actor: Actor): Promise<void>;
+  /** Those not yet replayed or discarded. */
+  deadLetters(
+    name: string,
+    after: number,
+    limit: number,
+  ): Promise<{ items: (DeadLetter & { entry: Entry })[]; next: number }>;
+  /** Delivers dead letters again (default: all), to this subscription alone. Resolves with how many. */
+  replay(name: string, letters: readonly number[] | undefined, actor: Actor): Promise<number>;
+  discard(name: string, letters: readonly number[] | undefined, actor: Actor): Promise<number>;
+  why(name: string, id: string, source?: string): Promise<Explanation>;
+}
+
+/** What routes, OpenAPI and the config file derive from. */
+export interface KindDescription {
+  /** Plural, as in paths and the config file. */
+  readonly kind: string;
+  readonly summary: string;
+  readonly schema: z.ZodType;
+}
+
+/** Specs by kind, then by name, as a config file holds them. */
+export type Declared = Readonly<Record<string, Readonly<Record<string, unknown>>>>;
+
+/** A bad spec is refused with a SpecError. Changes are durable, live, and recorded on `tocsin.audit`. */
+export interface ResourcesApi {
+  kinds(): readonly KindDescription[];
+  put(kind: string, name: string, spec: unknown, actor: Actor): Promise<{ created: boolean; resource: Resource }>;
+  get(kind: string, name: string): Promise<Resource>;
+  list(kind: string): Promise<Resource[]>;
+  delete(kind: string, name: string, actor: Actor): Promise<void>;
+  /** Makes the file's resources so. If any spec is bad nothing changes, and the error's path starts `[kind, name]`. */
+  applyFile(declared: Declared): Promise<void>;
+}
+
+/** A running broker, as adapters see it. Every refusal is a TocsinError. */
+export interface BrokerApi {
+  readonly name: string;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly meters: Meters;
+  readonly channels: ChannelsApi;
+  readonly subscriptions: SubscriptionsApi;
+  readonly resources: ResourcesApi;
+  /** A new random id for an event. */
+  newId(): string;
+  /** Publishes the broker's own event on a `tocsin.` channel. A failure is logged, never thrown. */
+  announce(channel: string, event: EventInput): Promise<void>;
+  info(): BrokerInfo;
+  status(): Promise<BrokerStatus>;
+}

@@ -1,0 +1,69 @@
+import type { z } from "zod";
+import type { Delivery } from "../core/delivery/delivery.js";
+import type { Gate } from "../core/delivery/gate.js";
+import type { Facts } from "../core/log/draft.js";
+import type { Clock } from "./ports/clock.js";
+import type { Logger } from "./ports/telemetry.js";
+
+/** Something that a spec asks for by name, with options. */
+export interface Extension<Options = unknown> {
+  /** Checks the options. Without one, they are passed on as written. */
+  readonly schema?: z.ZodType<Options>;
+  /** Paths of the options that are never shown back, such as `secret` or `headers.*`. */
+  readonly secrets?: readonly string[];
+}
+
+export interface PolicyType<Options = unknown> extends Extension<Options> {
+  /** Called once for each lane that names the policy. */
+  create(options: Options): Gate;
+}
+
+export interface MatcherType<Options = unknown> extends Extension<Options> {
+  /** The test must give the same answer for the same event every time. If it throws, the event does not match. */
+  create(options: Options): (event: Facts) => boolean;
+}
+
+/**
+ * - `delivered`: done.
+ * - `refused`: a working receiver would not take it. This spends an attempt.
+ * - `unreachable`: the receiver is down or busy. The sink pauses, and no attempt is spent.
+ */
+export type SendOutcome =
+  | { readonly outcome: "delivered" }
+  | {
+      readonly outcome: "refused" | "unreachable";
+      readonly reason: string;
+      readonly retryAfterMs?: number | undefined;
+    };
+
+/** Sends a subscription's events somewhere. Retries, back-off, order and dead letters are the broker's work. */
+export interface Sink {
+  /** The most events in one `send`. Default 1. */
+  readonly batch?: number;
+  /** The most sends under way at once, per lane. Default 1, which keeps each lane in order. */
+  readonly concurrency?: number;
+  /** Must end by itself in bounded time, and early if `signal` aborts. Throwing counts as `unreachable`. */
+  send(deliveries: readonly Delivery[], signal: AbortSignal): Promise<SendOutcome>;
+  close?(): void | Promise<void>;
+}
+
+export interface SinkContext {
+  readonly broker: string;
+  readonly subscription: string;
+  /** Whether the config file or an API call declared this spec. The file is trusted further. */
+  readonly declaredBy: "file" | "api";
+  readonly clock: Clock;
+  readonly logger: Logger;
+}
+
+export interface SinkType<Options = unknown> extends Extension<Options> {
+  /** Opens nothing yet, since it also serves to check a spec. Throws a TocsinError to refuse the options. */
+  create(options: Options, context: SinkContext): Sink;
+}
+
+/** The one door through which built-in parts and users' modules add to a broker. */
+export interface Plugin {
+  readonly policies?: Readonly<Record<string, PolicyType>>;
+  readonly matchers?: Readonly<Record<string, MatcherType>>;
+  readonly sinks?: Readonly<Record<string, SinkType>>;
+}

@@ -1,0 +1,12 @@
+import type { Facts } from "../log/draft.js";
+import type { Need } from "../log/need.js";
+
+/** A compiled test of events: an expression, a template, a plug-in's matcher, or several together. */
+export interface Filter {
+  /** True only when it evaluates to true with no error. It never throws. */
+  matches(event: Facts): boolean;
+  /** True of every event that matches. */
+  readonly need: Need;
+  /** The severity alone decides: an event matches exactly when its bit is set in `need.severities`. */
+  readonly bySeverity: boolean;
+}

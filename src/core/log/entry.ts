@@ -1,0 +1,76 @@
+import type { CloudEvent } from "../../protocol/event.js";
+import type { CopyNote, Facts, Origin, Stream } from "./draft.js";
+
+/** What a run of entries from one commit has in common. */
+export interface Arrival {
+  readonly channel: string;
+  readonly received: number;
+  /** Who published them: a token's subject, an input or a link. */
+  readonly publisher: string;
+}
+
+/** An event in a channel's log. */
+export class Entry implements Facts {
+  readonly text: string;
+  readonly type: string;
+  readonly source: string;
+  readonly subject: string | undefined;
+  readonly alarmkey: string | undefined;
+  readonly cleared: boolean;
+  readonly time: number | undefined;
+  readonly expires: number | undefined;
+  #parsed: CloudEvent | undefined;
+
+  constructor(
+    facts: Omit<Facts, "event" | "severity">,
+    readonly arrival: Arrival,
+    readonly position: number,
+    readonly severity: number,
+    readonly origin: Origin,
+    /** The log already held a newer event with its `alarmkey` when it arrived. */
+    readonly late: boolean,
+    readonly copyOf: CopyNote | undefined,
+    parsed?: CloudEvent,
+  ) {
+    this.text = facts.text;
+    this.type = facts.type;
+    this.source = facts.source;
+    this.subject = facts.subject;
+    this.alarmkey = facts.alarmkey;
+    this.cleared = facts.cleared;
+    this.time = facts.time;
+    this.expires = facts.expires;
+    this.#parsed = parsed;
+  }
+
+  get channel(): string {
+    return this.arrival.channel;
+  }
+
+  get received(): number {
+    return this.arrival.received;
+  }
+
+  get id(): string {
+    return this.event.id;
+  }
+
+  get event(): CloudEvent {
+    this.#parsed ??= JSON.parse(this.text) as CloudEvent;
+    return this.#parsed;
+  }
+
+  /** Lets go of the parsed form, which is several times the size of the text. */
+  shrink(): void {
+    this.#parsed = undefined;
+  }
+}
+
+export function sameStream(a: Stream, b: Stream): boolean {
+  return a === b || (a.epoch === b.epoch && a.broker === b.broker && a.channel === b.channel);
+}
+
+/** Older means a lower `seq` within one origin, and otherwise earlier receipt at the origin. */
+export function isOlder(a: Origin, b: Origin): boolean {
+  return sameStream(a.stream, b.stream) ? a.seq < b.seq : a.received < b.received;
+}

@@ -1,0 +1,35 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** Every bound that a client can meet. `/v1/info` reports them, and docs/limits.md explains them. */
+export const limits = {
+  eventBytes: MiB,
+  requestBytes: 16 * MiB,
+  eventsPerRequest: 250_000,
+  nesting: 128,
+  /** `id`, `source`, `type`, `subject` and `alarmkey`. */
+  attributeLength: 4 * KiB,
+  nameLength: 200,
+  filterLength: 16 * KiB,
+  filterNesting: 64,
+  connections: 10_000,
+  channels: 10_000,
+  resourcesPerKind: 50_000,
+  specBytes: 256 * KiB,
+  lanes: 16,
+  /** Events per channel within which a repeated `(source, id)` is a duplicate. */
+  duplicateWindow: 250_000,
+  /** Bytes that may wait for the disk. Critical events have `criticalQueueBytes` on top. */
+  writeQueueBytes: 48 * MiB,
+  criticalQueueBytes: 16 * MiB,
+  /** Delivered and not yet acknowledged, per lane. */
+  inFlightPerLane: 20_000,
+  inFlightBytesPerLane: 32 * MiB,
+  consumersPerSubscription: 1000,
+  /** Items and bytes in one answer to a pull or a read. */
+  pageItems: 10_000,
+  pageBytes: 8 * MiB,
+  pullWaitMs: 300_000,
+  /** Alarm keys whose latest state the broker remembers, and that one subscription tracks for `superseded`. */
+  alarmKeys: 250_000,
+} as const;

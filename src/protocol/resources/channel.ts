@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { duration, period, size } from "./fields.js";
+
+export const retentionSpec = z.strictObject({
+  age: period.optional().describe("Remove events this long after they were received. Default 7d."),
+  size: size.optional().describe("Remove the oldest events when the channel holds more JSON than this."),
+  maxHold: duration.optional().describe("The longest that `expirytime` holds an event against `age`. Default 90d."),
+  spareOwed: z.boolean().optional().describe("Keep events that a subscription still owes. Default true."),
+});
+
+export const channelSpec = z.strictObject({ retention: retentionSpec.optional() });
+
+export type RetentionSpec = z.infer<typeof retentionSpec>;
+export type ChannelSpec = z.infer<typeof channelSpec>;
+
+/** Why a position no longer holds an event. */
+export type HoleReason = "retention" | "expired" | "shed" | "damaged" | "deleted";
+
+export interface ChannelStatus {
+  /** The last position given; 0 before the first event. */
+  last: number;
+  events: number;
+  /** The JSON of those events, before compression. */
+  bytes: number;
+  /** Events removed since the broker started. */
+  removed: Partial<Record<HoleReason, number>>;
+}

@@ -1,0 +1,20 @@
+import type { ChannelSpec, ChannelStatus } from "./channel.js";
+import type { SubscriptionSpec, SubscriptionStatus } from "./subscription.js";
+
+export interface Resource<Spec = unknown, Status = unknown> {
+  name: string;
+  /** As written, less its secrets. */
+  spec: Spec;
+  status: Status;
+  /** Who made it: the config file, the API, or the broker itself (a channel on first use). */
+  managedBy: "file" | "api" | "broker";
+}
+
+/** The spec and status of each kind, for typed clients. */
+export interface Kinds {
+  channels: { spec: ChannelSpec; status: ChannelStatus };
+  subscriptions: { spec: SubscriptionSpec; status: SubscriptionStatus };
+}
+
+/** Stands for a secret in a spec that is read back. A spec sent with it keeps the secret that is stored. */
+export const hiddenSecret = "(hidden)";

@@ -1,0 +1,33 @@
+import type { limits } from "./limits.js";
+
+export interface BrokerInfo {
+  name: string;
+  version: string;
+  policies: string[];
+  sinks: string[];
+  matchers: string[];
+  kinds: string[];
+  limits: Record<keyof typeof limits, number>;
+}
+
+export interface StoreStatus {
+  /** `near` from 80% of the limit; `full` while events are shed or refused. */
+  state: "ok" | "near" | "full";
+  usedBytes: number;
+  limitBytes: number;
+  whenFull: "refuse" | "shed";
+  /** When not `ok`: the subscriptions whose backlogs hold the most, largest first. */
+  heldBy: { subscription: string; channel: string; bytes: number }[];
+  /** Events, since the broker started. */
+  shed: number;
+  refused: number;
+}
+
+export interface BrokerStatus {
+  name: string;
+  version: string;
+  started: string;
+  store: StoreStatus;
+  /** What is wrong with the broker itself, in sentences. */
+  warnings: string[];
+}
