@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { Delivery } from "../core/delivery/delivery.js";
 import type { Gate } from "../core/delivery/gate.js";
 import type { Facts } from "../core/log/draft.js";
+import type { InputType } from "./inputs/input.js";
 import type { Clock } from "./ports/clock.js";
 import type { Logger } from "./ports/telemetry.js";
 
@@ -66,4 +67,5 @@ export interface Plugin {
   readonly policies?: Readonly<Record<string, PolicyType>>;
   readonly matchers?: Readonly<Record<string, MatcherType>>;
   readonly sinks?: Readonly<Record<string, SinkType>>;
+  readonly inputs?: Readonly<Record<string, InputType>>;
 }

@@ -32,4 +32,10 @@ export const limits = {
   pullWaitMs: 300_000,
   /** Alarm keys whose latest state the broker remembers, and that one subscription tracks for `superseded`. */
   alarmKeys: 250_000,
+  /** What one input holds in memory for the store, for senders that can wait and again for those that cannot. */
+  inputQueueEvents: 32_768,
+  inputQueueBytes: 16 * MiB,
+  /** The defaults for each of an input's TCP listeners. */
+  inputConnections: 2000,
+  inputIdleMs: 3_600_000,
 } as const;

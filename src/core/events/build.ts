@@ -1,0 +1,49 @@
+import type { CloudEvent, EventInput } from "../../protocol/event.js";
+import { limits } from "../../protocol/limits.js";
+import { TocsinError } from "../../protocol/problem.js";
+import { formatTime } from "../../protocol/time.js";
+import { formatSize } from "../../protocol/units.js";
+import type { Draft } from "../log/draft.js";
+import type { Defaults } from "./admit.js";
+import { type Attributes, checkAttributes, readSeverity, readTime } from "./attributes.js";
+
+/**
+ * Admits an event that the program itself has just made, without parsing it back. So its `data` must be shallow, of
+ * plain JSON values, and never changed afterwards. An attribute that is undefined is left out.
+ */
+export function buildDraft(made: EventInput, defaults: Defaults): Draft {
+  const event: Attributes = {
+    specversion: "1.0",
+    id: made.id ?? defaults.newId(),
+    source: made.source ?? defaults.source,
+    time: made.time ?? formatTime(defaults.now),
+    type: made.type,
+  };
+  for (const name in made) {
+    const value = made[name];
+    if (value !== undefined && value !== null) event[name] = value;
+  }
+  return draftOf(JSON.stringify(event), event);
+}
+
+/** Checks a whole event, given as both its text and its parsed form. */
+export function draftOf(text: string, event: Attributes): Draft {
+  checkAttributes(event);
+  if (text.length * 3 > limits.eventBytes && Buffer.byteLength(text) > limits.eventBytes) {
+    throw new TocsinError("too-large", `the event would be over the limit of ${formatSize(limits.eventBytes)}.`);
+  }
+  const whole = event as CloudEvent;
+  return {
+    text,
+    id: whole.id,
+    type: whole.type,
+    source: whole.source,
+    subject: whole.subject ?? undefined,
+    severity: readSeverity(event.severitynumber),
+    alarmkey: whole.alarmkey ?? undefined,
+    cleared: whole.alarmstate === "cleared",
+    time: readTime("time", event.time),
+    expires: readTime("expirytime", event.expirytime),
+    event: whole,
+  };
+}
