@@ -1,0 +1,46 @@
+import { isUtf8 } from "node:buffer";
+import { TocsinError } from "../protocol/problem.js";
+
+/** A fault in a config file. Its message starts with the place, as in `tocsin.yaml:12:9`. */
+export class ConfigError extends TocsinError {
+  constructor(place: string, message: string) {
+    super("invalid", `${place} ${message}`);
+  }
+}
+
+/** The text of a config file, with one kind of line end, however an editor saved it. */
+export class ConfigText {
+  readonly text: string;
+
+  constructor(
+    private readonly name: string,
+    bytes: Uint8Array,
+  ) {
+    const encoding = encodingOf(bytes);
+    this.text = new TextDecoder(encoding)
+      .decode(bytes)
+      .replace(/\r\n?/g, "\n")
+      .replace(/^\uFEFF+/gm, "");
+    if (encoding === "utf-8" && !isUtf8(bytes)) {
+      throw this.fault(this.text.indexOf("\uFFFD"), "this character is not UTF-8. Save the file as UTF-8.");
+    }
+    const control = this.text.search(/(?![\t\n])\p{Cc}/u);
+    if (control >= 0) throw this.fault(control, "a control character is not allowed. Remove it, and save as UTF-8.");
+  }
+
+  lineOf(offset: number): number {
+    return this.text.slice(0, offset).split("\n").length;
+  }
+
+  fault(offset: number, message: string): ConfigError {
+    const column = offset - this.text.slice(0, offset).lastIndexOf("\n");
+    return new ConfigError(`${this.name}:${this.lineOf(offset)}:${column}`, message);
+  }
+}
+
+/** YAML starts with ASCII, so without a byte order mark the place of the zero byte tells. */
+function encodingOf([first, second]: Uint8Array): string {
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le";
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== undefined)) return "utf-16be";
+  return "utf-8";
+}
