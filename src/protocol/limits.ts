@@ -30,6 +30,13 @@ export const limits = {
   pageItems: 10_000,
   pageBytes: 8 * MiB,
   pullWaitMs: 300_000,
+  /** Events in one send of a sink, and its sends under way per lane. */
+  sinkBatch: 10_000,
+  sinkConcurrency: 256,
+  /** What is read of a receiver's answer or a command's error output. */
+  sinkAnswerBytes: 64 * KiB,
+  /** The longest `Retry-After` that a sink obeys. */
+  retryAfterMs: 3_600_000,
   /** Alarm keys whose latest state the broker remembers, and that one subscription tracks for `superseded`. */
   alarmKeys: 250_000,
   /** What one input holds in memory for the store, for senders that can wait and again for those that cannot. */

@@ -1,0 +1,134 @@
+import { z } from "zod";
+import type { SendOutcome, Sink, SinkContext } from "../../broker/extensions.js";
+import type { Delivery } from "../../core/delivery/delivery.js";
+import { TocsinError } from "../../protocol/problem.js";
+import { SpecError, within } from "../../protocol/resources/check.js";
+import { parseDuration } from "../../protocol/units.js";
+import { caField, connectionFault, Destination, type Outbound, readCa } from "../network/destination.js";
+import { messageId } from "../network/message-id.js";
+import { pacingFields, secretText } from "../network/sink-fields.js";
+import { Endpoint, type Request } from "./endpoint.js";
+import { type Dialect, outcomeOf } from "./outcome.js";
+import { signature, signingKey } from "./signature.js";
+
+/** The options of every sink that speaks HTTP. */
+export const connectionFields = { url: secretText, ca: caField.optional(), ...pacingFields };
+
+/** The options of those whose receiver is the user's own. */
+export const credentialFields = {
+  secret: z
+    .union([secretText, z.array(secretText).min(1).max(8)], { error: "give text, or a list of one to eight texts." })
+    .optional()
+    .describe("Signs requests as Standard Webhooks. A list signs with each, for rotation."),
+  basicAuth: z.strictObject({ username: z.string(), password: secretText }).optional(),
+};
+
+export const credentialSecrets = ["secret", "basicAuth.password", "headers.*"];
+
+type HttpOptions = z.infer<z.ZodObject<typeof connectionFields & typeof credentialFields>>;
+
+export interface Payload {
+  readonly contentType: string;
+  readonly body: string;
+  /** By lower-case name. */
+  readonly headers?: Readonly<Record<string, string>>;
+}
+
+/** How events are put to one kind of receiver. */
+export interface Format extends Dialect {
+  readonly method?: string | undefined;
+  readonly batch?: number | undefined;
+  /** Undefined when the receiver is better off without these events, which then count as delivered. */
+  render(deliveries: readonly Delivery[]): Payload | undefined;
+}
+
+/** No message here repeats the URL: its path is often a credential. */
+function parseUrl(text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol !== "http:" && url?.protocol !== "https:") {
+    throw new TocsinError("invalid", "this is not an HTTP address. Write it like https://tickets.example/hook.");
+  }
+  if (url.username !== "" || url.password !== "") {
+    throw new TocsinError("invalid", "a password here would be shown to readers of the spec. Move it to basicAuth.");
+  }
+  if (text.includes("{{")) throw new TocsinError("invalid", "an address cannot be a template. Use body or headers.");
+  return url;
+}
+
+/** For a batch: the highest attempt, and whether any event is superseded. */
+function deliveryHeaders(deliveries: readonly Delivery[]): Record<string, string> {
+  return {
+    "tocsin-lane": deliveries[0]?.lane ?? "",
+    "tocsin-attempt": String(Math.max(...deliveries.map(({ attempt }) => attempt))),
+    "tocsin-superseded": String(deliveries.some(({ superseded }) => superseded)),
+  };
+}
+
+export class HttpSink implements Sink {
+  readonly batch: number;
+  readonly concurrency: number;
+  readonly #host: string;
+  readonly #endpoint: Endpoint;
+  readonly #keys: readonly Buffer[];
+  readonly #fixedHeaders: Record<string, string>;
+
+  constructor(
+    options: HttpOptions,
+    private readonly format: Format,
+    outbound: Outbound,
+    private readonly context: SinkContext,
+  ) {
+    const url = within(["url"], () => parseUrl(options.url));
+    this.batch = format.batch ?? 1;
+    this.concurrency = options.concurrency ?? 1;
+    this.#host = url.host;
+    this.#keys = within(["secret"], () => [options.secret ?? []].flat().map(signingKey));
+    this.#fixedHeaders = { "user-agent": "tocsin", "tocsin-subscription": context.subscription };
+    if (options.basicAuth) {
+      const { username, password } = options.basicAuth;
+      this.#fixedHeaders.authorization = `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
+    }
+    if (options.ca !== undefined && url.protocol === "http:") {
+      throw new SpecError(["ca"], "an http:// address is not encrypted. Use https://, or leave ca out.");
+    }
+    this.#endpoint = new Endpoint({
+      url,
+      destination: within(["url"], () => new Destination(url.hostname, outbound, context)),
+      ca: readCa(options.ca, outbound, context),
+      timeoutMs: parseDuration(options.timeout ?? "15s"),
+      clock: context.clock,
+    });
+  }
+
+  async send(deliveries: readonly Delivery[], signal: AbortSignal): Promise<SendOutcome> {
+    const payload = this.format.render(deliveries);
+    if (!payload) return { outcome: "delivered" };
+    try {
+      const answer = await this.#endpoint.exchange(this.#request(deliveries, payload), signal);
+      return outcomeOf(this.#host, answer, this.context.clock.now().wall, this.format);
+    } catch (error) {
+      return { outcome: "unreachable", reason: `${this.#host}: ${connectionFault(error)}` };
+    }
+  }
+
+  close(): void {
+    this.#endpoint.close();
+  }
+
+  #request(deliveries: readonly Delivery[], payload: Payload): Request {
+    const body = Buffer.from(payload.body);
+    const id = messageId(deliveries);
+    const timestamp = String(Math.floor(this.context.clock.now().wall / 1000));
+    const headers: Record<string, string> = {
+      ...this.#fixedHeaders,
+      "content-type": payload.contentType,
+      ...payload.headers,
+      ...deliveryHeaders(deliveries),
+      "content-length": String(body.length),
+      "webhook-id": id,
+      "webhook-timestamp": timestamp,
+    };
+    if (this.#keys.length > 0) headers["webhook-signature"] = signature(this.#keys, id, timestamp, body);
+    return { method: this.format.method ?? "POST", headers, body };
+  }
+}

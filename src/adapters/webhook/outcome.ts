@@ -1,0 +1,42 @@
+import { STATUS_CODES } from "node:http";
+import type { SendOutcome } from "../../broker/extensions.js";
+import { limits } from "../../protocol/limits.js";
+import type { Answer } from "./endpoint.js";
+
+/** These say that the receiver is down or busy, and nothing about the event. */
+const busy = new Set([408, 429, 502, 503, 504]);
+
+/** What is known of one service's answers. */
+export interface Dialect {
+  /** Statuses that mean "try later" there, beyond the usual ones. */
+  isBusy?(status: number): boolean;
+  /** The cause that an error's body gives. Without this no body is quoted, since it may echo the URL or a secret. */
+  explain?(body: string): string | undefined;
+}
+
+/** A `Retry-After` header, in seconds or as a date, as a wait from `now`. */
+export function retryAfterMs(header: string | undefined, now: number): number | undefined {
+  const text = header?.trim() ?? "";
+  let wait = Number.NaN;
+  if (/^\d+(\.\d+)?$/.test(text)) wait = Number(text) * 1000;
+  // HTTP's oldest date format names no zone, and means GMT.
+  else if (/^[a-z]{3}.*\d\d:\d\d:\d\d/i.test(text)) wait = Date.parse(text.replace(/ \d{4}$/, "$& GMT")) - now;
+  return Number.isNaN(wait) ? undefined : Math.min(Math.max(0, wait), limits.retryAfterMs);
+}
+
+export function outcomeOf(
+  host: string,
+  { status, retryAfter, body }: Answer,
+  now: number,
+  dialect: Dialect,
+): SendOutcome {
+  if (status >= 200 && status < 300) return { outcome: "delivered" };
+  const said = `${host} answered ${status} ${STATUS_CODES[status] ?? ""}`.trimEnd();
+  const isRedirect = status >= 300 && status < 400;
+  const cause = isRedirect ? "redirects are not followed, so give the final address as url" : dialect.explain?.(body);
+  return {
+    outcome: busy.has(status) || dialect.isBusy?.(status) ? "unreachable" : "refused",
+    reason: cause ? `${said}: ${cause}.` : `${said}.`,
+    retryAfterMs: retryAfterMs(retryAfter, now),
+  };
+}

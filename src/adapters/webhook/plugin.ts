@@ -1,0 +1,8 @@
+import type { Plugin } from "../../broker/extensions.js";
+import type { Outbound } from "../network/destination.js";
+import { webhookSink } from "./webhook.js";
+
+/** The sinks that speak HTTP. */
+export function webhookPlugin(outbound: Outbound): Plugin {
+  return { sinks: { webhook: webhookSink(outbound) } };
+}

@@ -1,0 +1,15 @@
+import type { Delivery } from "../delivery/delivery.js";
+import { objectText, partsOf } from "./json-text.js";
+
+/** The event as a sink hands it over: its own bytes, and one more extension if a newer event went first. */
+export function outgoingText({ entry, superseded }: Delivery): string {
+  if (!superseded) return entry.text;
+  if (!Object.hasOwn(entry.event, "superseded")) return `${entry.text.slice(0, -1)},"superseded":true}`;
+  return objectText(partsOf(entry.text).set("superseded", "true"));
+}
+
+/** The same for an event at every broker and on every attempt, and for no other event. */
+export function identityOf({ entry }: Delivery): string {
+  const { stream, seq } = entry.origin;
+  return `${stream.broker}/${stream.channel}/${stream.epoch}/${seq}`;
+}
