@@ -1,12 +1,13 @@
 // Makes a checkout runnable: installs the packages if they are missing, and compiles if the source has changed.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { takeLock } from "./lock.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
-const stamp = join(root, "dist", ".built");
+const stampName = ".built";
 
 function run(command, args, options = {}) {
   // Output goes to standard error, so that `npm pack` and `npm start` keep standard output for themselves.
@@ -15,10 +16,14 @@ function run(command, args, options = {}) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-function install() {
+function isInstalled() {
   const { dependencies, devDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-  const wanted = Object.keys({ ...dependencies, ...devDependencies });
-  if (wanted.every((name) => existsSync(join(root, "node_modules", name)))) return;
+  return Object.keys({ ...dependencies, ...devDependencies }).every((name) =>
+    existsSync(join(root, "node_modules", name)),
+  );
+}
+
+function install() {
   // `npm install -g` hands its own mode down to this script, which would send the packages elsewhere.
   const env = Object.fromEntries(
     Object.entries(process.env).filter(([key]) => !/^npm_config_(global|location|prefix|dry_run)$/i.test(key)),
@@ -36,10 +41,26 @@ function sourceDigest() {
   return hash.digest("hex");
 }
 
-install();
-const digest = sourceDigest();
-if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== digest) {
+function isCompiled(digest) {
+  const stamp = join(root, "dist", stampName);
+  return existsSync(stamp) && readFileSync(stamp, "utf8") === digest;
+}
+
+/** Compiles to one side, so that `dist` is never half made and a broker that runs from it can still load modules. */
+function compile(digest) {
+  const staging = join(root, ".dist-next");
+  rmSync(staging, { recursive: true, force: true });
+  run(process.execPath, [join(root, "node_modules", "typescript", "bin", "tsc"), "--outDir", staging]);
+  writeFileSync(join(staging, stampName), digest);
   rmSync(join(root, "dist"), { recursive: true, force: true });
-  run(process.execPath, [join(root, "node_modules", "typescript", "bin", "tsc")]);
-  writeFileSync(stamp, digest);
+  renameSync(staging, join(root, "dist"));
+}
+
+const digest = sourceDigest();
+if (!isInstalled() || !isCompiled(digest)) {
+  const { wasAbandoned } = await takeLock(join(root, ".build-lock"));
+  // npm writes this file last, so without it the run that left the lock was stopped while it installed.
+  const halfInstalled = wasAbandoned && !existsSync(join(root, "node_modules", ".package-lock.json"));
+  if (halfInstalled || !isInstalled()) install();
+  if (!isCompiled(digest)) compile(digest);
 }

@@ -1,0 +1,8 @@
+import type { Feature } from "./feature.js";
+import { sinks } from "./features/sinks.js";
+
+/** Everything that a broker is wired with, in the order in which it starts. Each has a file in `features/`. */
+export const features: readonly Feature[] = [
+  // One to a line.
+  sinks,
+];

@@ -1,0 +1,15 @@
+import { Egress, egressSpec } from "../../adapters/network/egress.js";
+import { webhookPlugin } from "../../adapters/webhook/plugin.js";
+import { feature } from "../feature.js";
+
+/** The built-in sinks, behind one guard on the addresses that API callers may make them reach. */
+export const sinks = feature({
+  keys: { egress: egressSpec.optional() },
+  create(settings, host) {
+    const egress = new Egress({ ...settings.egress, local: host.isOpen() });
+    return {
+      plugin: webhookPlugin({ egress, directory: host.directory }),
+      reload: (next) => egress.configure({ ...next.egress, local: host.isOpen() }),
+    };
+  },
+});

@@ -1,0 +1,63 @@
+import { hostname } from "node:os";
+import { z } from "zod";
+import { parseAddress } from "../adapters/network/address.js";
+import { logFormats, logLevels } from "../adapters/telemetry/logger.js";
+import type { Plugin } from "../broker/extensions.js";
+import { brokerSettings } from "../broker/settings.js";
+import { TocsinError } from "../protocol/problem.js";
+import { checked, name } from "../protocol/resources/fields.js";
+import { quote } from "../protocol/wording.js";
+
+export const defaultListen = "127.0.0.1:7717";
+export const defaultData = "data";
+
+const path = z.string().min(1);
+
+const adminToken = z
+  .string({ error: ({ input }) => (input === undefined ? undefined : "the value is not text. Put it in quotes.") })
+  .trim()
+  .min(1, "the token is empty. Make one with: openssl rand -hex 32")
+  .regex(/^[\x20-\x7e]{0,1024}$/, "a token travels in a header, so it must be ASCII, on one line of up to 1024.");
+
+function checkHost(text: string): void {
+  if (/^(\*|(\*\.)?[\w-]+(\.[\w-]+)*\.?|\[[\da-f:.]+\])$/i.test(text)) return;
+  throw new TocsinError(
+    "invalid",
+    `${quote(text)} is not a host. Write one like events.example, with no scheme or port.`,
+  );
+}
+
+function checkOrigin(text: string): void {
+  if (text === "*" || /^https?:\/\/[^/?#@\s]+\/?$/i.test(text)) return;
+  throw new TocsinError(
+    "invalid",
+    `${quote(text)} is not an origin. Write one like https://noc.example, with no path.`,
+  );
+}
+
+const plugin = z.custom<string | Plugin>(
+  (value) => (typeof value === "string" ? value !== "" : typeof value === "object" && value !== null),
+  "this is not text. Give the path of a module, as in ./plugin.js.",
+);
+
+/** The keys of the config, less those that features and resource kinds bring. */
+export const serverSettings = z.strictObject({
+  name: name.optional(),
+  listen: checked(parseAddress, defaultListen).optional(),
+  data: path.optional(),
+  auth: z.strictObject({ adminToken }).optional(),
+  tls: z.strictObject({ cert: path, key: path }).optional(),
+  allowedHosts: z.array(checked(checkHost, "events.example")).optional(),
+  allowedOrigins: z.array(checked(checkOrigin, "https://noc.example")).optional(),
+  log: z.strictObject({ level: z.enum(logLevels).optional(), format: z.enum(logFormats).optional() }).optional(),
+  plugins: z.array(plugin).optional(),
+  ...brokerSettings.shape,
+});
+
+export type ServerSettings = z.infer<typeof serverSettings>;
+
+/** The machine's short name, made valid. */
+export function nameOfMachine(host: string = hostname()): string {
+  const [short = ""] = host.toLowerCase().split(".");
+  return short.replace(/[^\w-]+/g, "-").replace(/^-+|-+$/g, "") || "tocsin";
+}
