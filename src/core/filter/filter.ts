@@ -3,7 +3,7 @@ import type { Need } from "../log/need.js";
 
 /** A compiled test of events: an expression, a template, a plug-in's matcher, or several together. */
 export interface Filter {
-  /** True only when it evaluates to true with no error. It never throws. */
+  /** True only when it evaluates to true. An error makes its part unknown, as NULL does in SQL. It never throws. */
   matches(event: Facts): boolean;
   /** True of every event that matches. */
   readonly need: Need;

@@ -1,0 +1,61 @@
+import type { Facts } from "../log/draft.js";
+import { textAt } from "./exact-number.js";
+import type { Path } from "./syntax.js";
+import { toNumber, type Value } from "./values.js";
+
+/** Yields undefined for what is absent. */
+export type Reader = (event: Facts) => unknown;
+
+const atHand = new Map<string, Reader>([
+  ["type", (event) => event.type],
+  ["source", (event) => event.source],
+  ["subject", (event) => event.subject],
+  ["alarmkey", (event) => event.alarmkey],
+  ["severitynumber", (event) => event.severity],
+]);
+
+/** Whether the field can be read without parsing the event. */
+export function isAtHand(path: Path): boolean {
+  return atHand.has(path[0]);
+}
+
+/** Reads a field as filters see it: with defaults, and with large integers exact. */
+export function readerOf(path: Path): Reader {
+  const ready = atHand.get(path[0]);
+  if (ready) return ready;
+  if (path[0] === "alarmstate") return alarmState;
+  return (event) => {
+    const found = walk(event.event, path);
+    if (typeof found !== "number" || Math.abs(found) <= Number.MAX_SAFE_INTEGER) return found;
+    return toNumber(textAt(event.text, path)) ?? found;
+  };
+}
+
+/** Whether the event itself carries the field, whatever default it may have. */
+export function presenceOf(path: Path): (event: Facts) => boolean {
+  const ready = path[0] === "severitynumber" ? undefined : atHand.get(path[0]);
+  return (event) => (ready ? ready(event) : (walk(event.event, path) ?? undefined)) !== undefined;
+}
+
+export function isValue(found: unknown): found is Value {
+  return found !== undefined && typeof found !== "object";
+}
+
+export function isRecord(found: unknown): found is Record<string, unknown> {
+  return typeof found === "object" && found !== null && !Array.isArray(found);
+}
+
+function alarmState(event: Facts): unknown {
+  if (event.cleared) return "cleared";
+  return event.alarmkey === undefined ? event.event.alarmstate : "firing";
+}
+
+function walk(root: unknown, path: Path): unknown {
+  let here = root;
+  for (let i = 0; i < path.length; i++) {
+    const step = path[i] as string | number;
+    if (typeof step === "number") here = Array.isArray(here) ? here[step] : undefined;
+    else here = isRecord(here) && Object.hasOwn(here, step) ? here[step] : undefined;
+  }
+  return here;
+}

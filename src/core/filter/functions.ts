@@ -1,0 +1,105 @@
+import { limits } from "../../protocol/limits.js";
+import { didYouMean, either } from "../../protocol/wording.js";
+import { canonical, type Fail, type Numeric, type Value, type ValueType } from "./values.js";
+
+export interface Builtin {
+  readonly usage: string;
+  /** Arguments are cast to these. Those past the end of the list take its last type. */
+  readonly takes: readonly ValueType[];
+  readonly arity: readonly [least: number, most: number];
+  readonly gives: ValueType;
+  apply(args: readonly Value[], fail: Fail): Value | undefined;
+}
+
+const int32Least = -(2 ** 31);
+const surrogate = /[\ud800-\udfff]/;
+
+/** CESQL counts characters, where JavaScript counts UTF-16 units. */
+function charactersOf(text: string): string | string[] {
+  return surrogate.test(text) ? [...text] : text;
+}
+
+function cut(characters: string | string[], start: number, end?: number): string {
+  const part = characters.slice(start, end);
+  return typeof part === "string" ? part : part.join("");
+}
+
+function join(parts: readonly Value[], between: string, fail: Fail): string | undefined {
+  let length = -between.length;
+  for (const part of parts) length += (part as string).length + between.length;
+  return length > limits.eventBytes ? fail("functionEvaluation") : parts.join(between);
+}
+
+function unary<In extends Value>(
+  takes: ValueType,
+  gives: ValueType,
+  apply: (value: In, fail: Fail) => Value | undefined,
+): Builtin {
+  return { usage: "(x)", takes: [takes], arity: [1, 1], gives, apply: (args, fail) => apply(args[0] as In, fail) };
+}
+
+function edge(pick: (characters: string | string[], count: number) => string): Builtin {
+  return {
+    usage: "(text, count)",
+    takes: ["string", "number"],
+    arity: [2, 2],
+    gives: "string",
+    apply([text, count]: readonly [string, Numeric], fail) {
+      return count < 0 ? fail("functionEvaluation", text) : pick(charactersOf(text), Math.trunc(Number(count)));
+    },
+  };
+}
+
+const substring: Builtin = {
+  usage: "(text, start) or SUBSTRING(text, start, length)",
+  takes: ["string", "number"],
+  arity: [2, 3],
+  gives: "string",
+  apply([text, start, length]: readonly [string, Numeric, ...Numeric[]], fail) {
+    const characters = charactersOf(text);
+    const position = Math.trunc(Number(start));
+    if (Math.abs(position) > characters.length || (length ?? 0) < 0) return fail("functionEvaluation");
+    if (position === 0) return "";
+    const from = position < 0 ? characters.length + position : position - 1;
+    return cut(characters, from, length === undefined ? undefined : from + Number(length));
+  },
+};
+
+const variadic = { takes: ["string"], gives: "string" } as const;
+
+const builtins = new Map<string, Builtin>(
+  Object.entries({
+    LENGTH: unary<string>("string", "number", (text) => charactersOf(text).length),
+    LOWER: unary<string>("string", "string", (text) => text.toLowerCase()),
+    UPPER: unary<string>("string", "string", (text) => text.toUpperCase()),
+    TRIM: unary<string>("string", "string", (text) => text.trim()),
+    LEFT: edge((characters, count) => cut(characters, 0, count)),
+    RIGHT: edge((characters, count) => cut(characters, Math.max(0, characters.length - count))),
+    SUBSTRING: substring,
+    CONCAT: { ...variadic, usage: "(a, b, ...)", arity: [0, Infinity], apply: (args, fail) => join(args, "", fail) },
+    CONCAT_WS: {
+      ...variadic,
+      usage: "(separator, a, b, ...)",
+      arity: [1, Infinity],
+      apply: (args, fail) => join(args.slice(1), args[0] as string, fail),
+    },
+    // CESQL pins this one overflow, although integers here are wider than its 32 bits.
+    ABS: unary<Numeric>("number", "number", (x, fail) => (x === int32Least ? fail("math", -x - 1) : x < 0 ? -x : x)),
+    INT: unary<Numeric>("number", "number", (x) => (typeof x === "bigint" ? x : canonical(Math.trunc(x)))),
+    BOOL: unary("boolean", "boolean", (value) => value),
+    STRING: unary("string", "string", (value) => value),
+  } satisfies Record<string, Builtin>),
+);
+
+export function builtinFor(name: string, arity: number): Builtin | undefined {
+  const builtin = builtins.get(name);
+  return builtin && arity >= builtin.arity[0] && arity <= builtin.arity[1] ? builtin : undefined;
+}
+
+/** Why no function fits a call, or undefined if one does. */
+export function faultInCall(name: string, arity: number): string | undefined {
+  if (builtinFor(name, arity)) return undefined;
+  const usage = builtins.get(name)?.usage;
+  if (usage) return `${name} has the wrong number of arguments. Write ${name}${usage}.`;
+  return `there is no function ${name}.${didYouMean(name, builtins.keys()) || ` Use ${either([...builtins.keys()])}.`}`;
+}
