@@ -181,7 +181,17 @@ export class Database {
     return this.number("PRAGMA freelist_count") * pageBytes;
   }
 
+  /**
+   * The binding really closes a file only when its statements are collected. This makes that late closing harmless to
+   * the next user of the file or its name, by giving up the log and the lock now.
+   */
+  release(): void {
+    this.#connection.exec("PRAGMA journal_mode = MEMORY; PRAGMA locking_mode = NORMAL; PRAGMA user_version");
+    this.close();
+  }
+
   close(): void {
+    this.#statements.clear();
     this.#connection.close();
   }
 }

@@ -9,7 +9,7 @@ import { Disk, type Shortage, sizeOf } from "./disk.js";
 import { isDamage, isDiskFull, isRefusedWrite, messageOf } from "./faults.js";
 import { emptyHead, type Head, Heads } from "./heads.js";
 import type { ReadCall, WriteCall } from "./messages.js";
-import { discardSalvage, salvage } from "./salvage.js";
+import { adoptSalvage, discardSalvage, salvage } from "./salvage.js";
 import { readState, writeState } from "./state-table.js";
 
 /** A write with its compression done, ready to be tried any number of times. */
@@ -197,19 +197,16 @@ export class Engine {
 
   #salvage(): boolean {
     if (performance.now() < this.#salvageAt) return false;
-    let swap: () => void;
     try {
       if (this.disk.measure().free < this.#usage().usedBytes) throw new Error("there is no room for a copy");
-      swap = salvage(this.#db, this.#heads.all(), this.#warn);
+      salvage(this.#db, this.#heads.all(), this.#warn);
     } catch (error) {
       this.#salvageAt = performance.now() + salvageRetryMs;
       this.#warn(`${this.#path} has a damaged page, and could not be rebuilt: ${messageOf(error)}.`);
       return false;
     }
-    this.#db.close();
     try {
-      swap();
-      syncDirectory(this.disk.directory);
+      adoptSalvage(this.#path);
     } finally {
       this.#open();
     }

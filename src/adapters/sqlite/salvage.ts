@@ -1,7 +1,8 @@
-import { renameSync, rmSync } from "node:fs";
+import { closeSync, fstatSync, ftruncateSync, openSync, renameSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
 import { soundBlocks } from "./block-search.js";
 import { ChannelTables } from "./channel-tables.js";
-import { Database, type Parameter } from "./database.js";
+import { Database, type Parameter, syncDirectory } from "./database.js";
 import { type Head, Heads } from "./heads.js";
 import { keyOf, maxPosition, rowsOf, scanOf, without } from "./rows.js";
 import { readState, writeState } from "./state-table.js";
@@ -27,11 +28,23 @@ export function discardSalvage(path: string): void {
   for (const suffix of ["", "-wal", "-journal"]) rmSync(`${path}.salvage${suffix}`, { force: true });
 }
 
+export function adoptSalvage(path: string): void {
+  const old = openSync(path, "r+");
+  try {
+    renameSync(`${path}.salvage`, path);
+    syncDirectory(dirname(path));
+    // The binding may hold the old file open for a while yet, and with it its room.
+    if (fstatSync(old).nlink === 0) ftruncateSync(old);
+  } finally {
+    closeSync(old);
+  }
+}
+
 /**
- * SQLite cannot write through a damaged page, so this copies all that can be read to a new file. It returns what puts
- * the copy in the old file's place, to be called once that is closed.
+ * SQLite cannot write through a damaged page, so this copies all that can be read to a new file. If it succeeds,
+ * `db` is closed, and `adoptSalvage` comes next.
  */
-export function salvage(db: Database, heads: readonly Head[], warn: (message: string) => void): () => void {
+export function salvage(db: Database, heads: readonly Head[], warn: (message: string) => void): void {
   // The old file's log must be empty, or a crash could leave it beside the new file.
   if (!db.checkpoint()) throw new Error("the disk is full");
   discardSalvage(db.path);
@@ -58,6 +71,6 @@ export function salvage(db: Database, heads: readonly Head[], warn: (message: st
     discardSalvage(db.path);
     throw error;
   }
-  copy.close();
-  return () => renameSync(copy.path, db.path);
+  copy.release();
+  db.release();
 }

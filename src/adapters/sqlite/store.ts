@@ -12,6 +12,7 @@ import {
   type StoreUsage,
 } from "../../broker/ports/store.js";
 import type { Block, BlockSummary } from "../../core/log/block.js";
+import { ExitGuard } from "./exit-guard.js";
 import { messageOf } from "./faults.js";
 import { type Call, openingId, portable, type Reply } from "./messages.js";
 
@@ -20,15 +21,23 @@ export interface SqliteOptions {
   readonly warn?: (message: string) => void;
 }
 
+const guards = new Set<ExitGuard>();
+process.on("exit", () => {
+  for (const guard of guards) guard.halt();
+});
+
 /** Opens the store in a directory, making both if need be. Rejects with a StoreError that says what to do. */
 export async function openSqliteStore(directory: string, options: SqliteOptions = {}): Promise<Store> {
+  const guard = new ExitGuard();
   const worker = new Worker(new URL("./worker.js", import.meta.url), {
     name: "tocsin store",
-    workerData: resolve(directory),
+    workerData: { directory: resolve(directory), guardMemory: guard.memory },
     // Flags such as --input-type or --test are the parent's alone, and would stop the thread from starting.
     execArgv: [],
     resourceLimits: { maxYoungGenerationSizeMb: 4 },
   });
+  guards.add(guard);
+  worker.once("exit", () => guards.delete(guard));
   const store = new SqliteStore(worker, options.warn ?? ((message) => process.emitWarning(message)));
   await store.opened;
   return store;

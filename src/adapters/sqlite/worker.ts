@@ -2,11 +2,13 @@
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { type Page, type ReadBlock, StoreError } from "../../broker/ports/store.js";
 import { Engine, type Write } from "./engine.js";
+import { ExitGuard } from "./exit-guard.js";
 import { isLocked, messageOf } from "./faults.js";
 import { type Call, openingId, portable, type ReadCall, type Reply, type WriteCall } from "./messages.js";
 
 const port = parentPort as MessagePort;
-const directory = workerData as string;
+const { directory, guardMemory } = workerData as { directory: string; guardMemory: SharedArrayBuffer };
+const guard = new ExitGuard(guardMemory);
 const readMsPerTurn = 1;
 
 const warn = (warning: string): void => port.postMessage([{ warning }] satisfies Reply[]);
@@ -24,7 +26,7 @@ class Dispatcher {
   constructor(private readonly engine: Engine) {
     port.on("message", (calls: Call[]) => {
       this.#accept(calls);
-      if (!this.#scheduled) this.#turn();
+      if (!this.#scheduled) this.#guardedTurn();
     });
     this.#turn();
   }
@@ -47,6 +49,10 @@ class Dispatcher {
     }
   }
 
+  #guardedTurn(): void {
+    guard.run(() => this.#turn());
+  }
+
   #turn(): void {
     for (let next = receiveMessageOnPort(port); next; next = receiveMessageOnPort(port)) this.#accept(next.message);
     const idle = this.#writes.length + this.#reads.length === 0;
@@ -61,7 +67,7 @@ class Dispatcher {
       return;
     }
     this.#scheduled = busy || this.#untidy;
-    if (this.#scheduled) setImmediate(() => this.#turn());
+    if (this.#scheduled) setImmediate(() => this.#guardedTurn());
   }
 
   #commitGroup(): void {
@@ -139,7 +145,7 @@ function explainOpening(error: unknown): StoreError {
 }
 
 try {
-  new Dispatcher(new Engine(directory, warn));
+  guard.run(() => new Dispatcher(new Engine(directory, warn)));
   port.postMessage([{ id: openingId }] satisfies Reply[]);
 } catch (error) {
   port.postMessage([refusal(openingId, explainOpening(error))]);
