@@ -45,4 +45,6 @@ export const limits = {
   /** The defaults for each of an input's TCP listeners. */
   inputConnections: 2000,
   inputIdleMs: 3_600_000,
+  /** A rule's pattern: its characters, and its steps once compiled. */
+  patternLength: 4 * KiB,
 } as const;

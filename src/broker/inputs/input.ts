@@ -43,6 +43,8 @@ export interface PublishOptions<State> {
   readonly channel?: string | undefined;
   /** Who is recorded as the publisher, in place of the input. */
   readonly actor?: Actor | undefined;
+  /** Events that the broker will never take are counted `refused` and left out, and the rest are stored. */
+  readonly skipRefused?: boolean | undefined;
 }
 
 /** What the broker gives an input. `publish`, `push` and `offer` all pass through the rules, and count what they do. */

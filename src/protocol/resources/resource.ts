@@ -1,4 +1,6 @@
 import type { ChannelSpec, ChannelStatus } from "./channel.js";
+import type { InputSpec, InputStatus } from "./input.js";
+import type { RuleSpec, RuleStatus } from "./rule.js";
 import type { SubscriptionSpec, SubscriptionStatus } from "./subscription.js";
 
 export interface Resource<Spec = unknown, Status = unknown> {
@@ -14,6 +16,8 @@ export interface Resource<Spec = unknown, Status = unknown> {
 export interface Kinds {
   channels: { spec: ChannelSpec; status: ChannelStatus };
   subscriptions: { spec: SubscriptionSpec; status: SubscriptionStatus };
+  inputs: { spec: InputSpec; status: InputStatus };
+  rules: { spec: RuleSpec; status: RuleStatus };
 }
 
 /** Stands for a secret in a spec that is read back. A spec sent with it keeps the secret that is stored. */

@@ -1,0 +1,151 @@
+import { IntakeQueue, rankOf, type Waiting } from "../../core/inputs/intake-queue.js";
+import type { Draft } from "../../core/log/draft.js";
+import { severity } from "../../protocol/event.js";
+import { limits } from "../../protocol/limits.js";
+import type { Cancel, Clock } from "../ports/clock.js";
+
+const capacity = { events: limits.inputQueueEvents, bytes: limits.inputQueueBytes };
+const batch = { events: capacity.events / 4, bytes: capacity.bytes / 4 };
+/** How far past its capacity a queue still reads from senders of critical events. */
+const criticalShare = 1.25;
+const firstRetryMs = 20;
+const longestRetryMs = 1000;
+
+/** Rejects only when the same events may be taken later. */
+export type Deliver = (channel: string, drafts: readonly Draft[]) => Promise<unknown>;
+
+/**
+ * Moves one queue's events to the store. One batch is under way at a time: with two, the first could be refused and
+ * the second taken, out of order.
+ */
+export class Pump {
+  readonly #queue = new IntakeQueue();
+  #underWay = 0;
+  #running = false;
+  #retryMs = 0;
+  #cancelRetry: Cancel | undefined;
+  #room: { promise: Promise<void>; open(): void } | undefined;
+  #onIdle: (() => void) | undefined;
+  #closed = false;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly deliver: Deliver,
+    private readonly count: (outcome: "shed" | "lost", amount: number) => void,
+  ) {}
+
+  get queued(): number {
+    return this.#queue.events + this.#underWay;
+  }
+
+  /** The store refused the last batch. */
+  get blocked(): boolean {
+    return this.#retryMs > 0;
+  }
+
+  /** Whether the sender may go on. */
+  push(draft: Draft, channel: string): boolean {
+    const urgent = this.#add(draft, channel);
+    return !this.#queue.exceeds(capacity, urgent ? criticalShare : 1);
+  }
+
+  offer(draft: Draft, channel: string): void {
+    this.#add(draft, channel);
+    while (this.#queue.exceeds(capacity)) {
+      this.#queue.shed();
+      this.count("shed", 1);
+    }
+  }
+
+  room(): Promise<void> {
+    if (this.#closed || !this.#queue.exceeds(capacity)) return Promise.resolve();
+    if (this.#room === undefined) {
+      let open = (): void => {};
+      const promise = new Promise<void>((resolve) => {
+        open = resolve;
+      });
+      this.#room = { promise, open };
+    }
+    return this.#room.promise;
+  }
+
+  /** Gives what is queued up to `graceMs` to be stored, and counts the rest as lost. */
+  async close(graceMs: number): Promise<void> {
+    if (this.queued > 0) {
+      await new Promise<void>((resolve) => {
+        const cancel = this.clock.after(graceMs, resolve);
+        this.#onIdle = () => {
+          cancel();
+          resolve();
+        };
+      });
+    }
+    this.#closed = true;
+    this.#cancelRetry?.();
+    this.#room?.open();
+    if (this.queued > 0) this.count("lost", this.queued);
+  }
+
+  #add(draft: Draft, channel: string): boolean {
+    const urgent = rankOf(draft) >= severity.critical;
+    if (this.#closed) {
+      this.count("lost", 1);
+      return urgent;
+    }
+    this.#queue.add(draft, channel);
+    // The store keeps room for critical events, so they do not wait out a refusal of routine ones.
+    if (!this.#running && (urgent || !this.blocked)) this.#run(this.blocked);
+    return urgent;
+  }
+
+  #run(urgentOnly: boolean): void {
+    this.#running = true;
+    this.clock.soon(() => void this.#drain(urgentOnly));
+  }
+
+  async #drain(urgentOnly: boolean): Promise<void> {
+    let refusing = urgentOnly;
+    while (!this.#closed) {
+      const items = refusing ? this.#queue.takeUrgent(batch) : this.#queue.take(batch);
+      if (items.length === 0) break;
+      if (!this.#queue.exceeds(capacity, 0.75) && !this.blocked) this.#openRoom();
+      const stored = await this.#store(items);
+      if (refusing && !stored) break;
+      refusing ||= !stored;
+      if (!refusing) this.#retryMs = 0;
+    }
+    this.#running = false;
+    if (this.#queue.events === 0) {
+      this.#retryMs = 0;
+      this.#openRoom();
+      this.#onIdle?.();
+    } else if (!this.#closed) this.#retryLater();
+  }
+
+  #retryLater(): void {
+    if (this.#cancelRetry) return;
+    this.#retryMs = Math.min(longestRetryMs, this.#retryMs * 2 || firstRetryMs);
+    this.#cancelRetry = this.clock.after(this.#retryMs, () => {
+      this.#cancelRetry = undefined;
+      if (!this.#running) this.#run(false);
+    });
+  }
+
+  #openRoom(): void {
+    this.#room?.open();
+    this.#room = undefined;
+  }
+
+  async #store(items: readonly Waiting[]): Promise<boolean> {
+    const byChannel = new Map<string, Draft[]>();
+    for (const { channel, draft } of items) if (!byChannel.get(channel)?.push(draft)) byChannel.set(channel, [draft]);
+    const refused = new Set<string>();
+    this.#underWay = items.length;
+    await Promise.all(
+      [...byChannel].map(([channel, drafts]) => this.deliver(channel, drafts).catch(() => refused.add(channel))),
+    );
+    this.#underWay = 0;
+    if (refused.size > 0) this.#queue.putBack(items.filter(({ channel }) => refused.has(channel)));
+    return refused.size === 0;
+  }
+}

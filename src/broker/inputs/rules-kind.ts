@@ -1,0 +1,60 @@
+import type { Draft } from "../../core/log/draft.js";
+import { Rule } from "../../core/rules/rule.js";
+import { RuleSet } from "../../core/rules/rule-set.js";
+import { type RuleSpec, type RuleStatus, ruleSpec } from "../../protocol/resources/rule.js";
+import type { Actor, BrokerApi } from "../api.js";
+import type { Kind } from "../kind.js";
+
+/** How an input's publish makes itself known to the rules. A token can choose its subject, but not these. */
+export interface InputActor extends Actor {
+  readonly input: string;
+  /** The rules have already run. */
+  readonly ruled?: boolean;
+  /** Set by the rules. */
+  dropped: number;
+}
+
+const isInput = (actor: Actor): actor is InputActor => "input" in actor;
+
+export class RulesKind implements Kind<RuleSpec, RuleStatus> {
+  readonly kind = "rules";
+  readonly summary = "Change, redirect or drop events as they enter";
+  readonly schema = ruleSpec;
+  readonly rules = new RuleSet();
+  readonly #site: string;
+
+  constructor({ name, meters }: Pick<BrokerApi, "name" | "meters">) {
+    this.#site = name;
+    const collect = (metric: string, help: string, key: "matched" | "failed"): void =>
+      meters.collect("counter", metric, help, ["rule"], () =>
+        this.rules.ordered.map((rule) => [{ rule: rule.name }, rule.status[key]]),
+      );
+    collect("rule_matches_total", "Events that a rule matched.", "matched");
+    collect("rule_failures_total", "Events that a rule matched and could not change.", "failed");
+  }
+
+  check(name: string, spec: RuleSpec): void {
+    new Rule(name, spec, this.#site);
+  }
+
+  apply(name: string, spec: RuleSpec): void {
+    this.rules.set(new Rule(name, spec, this.#site));
+  }
+
+  remove(name: string): void {
+    this.rules.delete(name);
+  }
+
+  status(name: string): RuleStatus {
+    return { matched: 0, failed: 0, ...this.rules.get(name)?.status };
+  }
+
+  /** For `Broker.setAdmission`. */
+  readonly admission = (channel: string, drafts: readonly Draft[], actor: Actor): Map<string, Draft[]> | undefined => {
+    if (!isInput(actor)) return this.rules.routeAll(drafts, channel, undefined)?.drafts;
+    if (actor.ruled) return undefined;
+    const routing = this.rules.routeAll(drafts, channel, actor.input);
+    actor.dropped = routing?.dropped ?? 0;
+    return routing?.drafts;
+  };
+}

@@ -1,0 +1,146 @@
+import { RE2JS } from "re2js";
+import { limits } from "../../protocol/limits.js";
+import { matchesPattern } from "../../protocol/names.js";
+import { messageOf, TocsinError } from "../../protocol/problem.js";
+import { SpecError, within } from "../../protocol/resources/check.js";
+import type { RuleSpec, RuleStatus } from "../../protocol/resources/rule.js";
+import { quote } from "../../protocol/wording.js";
+import { compileFilter } from "../filter/compile.js";
+import type { Filter } from "../filter/filter.js";
+import type { Draft } from "../log/draft.js";
+import { type Changes, change, rewrite, type Settable } from "./changes.js";
+import { compileField, type Field } from "./field.js";
+import { compileTemplateText, type Scope } from "./template.js";
+
+/** An event, and the channel that it is bound for. */
+export interface Routed {
+  readonly draft: Draft;
+  readonly channel: string;
+}
+
+export type Verdict =
+  | { readonly outcome: "skipped"; readonly why: string }
+  | { readonly outcome: "failed"; readonly why: string }
+  | { readonly outcome: "dropped" }
+  | ({ readonly outcome: "applied" } & Routed);
+
+interface Pattern {
+  readonly read: Field;
+  readonly regex: RE2JS;
+  readonly missed: Verdict;
+}
+
+const skipped = (why: string): Verdict => ({ outcome: "skipped", why });
+const otherInput = skipped("it is for another input");
+const otherChannel = skipped("it is for another channel");
+const filteredOut = skipped("the filter is not true");
+
+export class Rule {
+  readonly status: RuleStatus = { matched: 0, failed: 0 };
+  readonly #filter: Filter | undefined;
+  readonly #patterns: Pattern[] = [];
+  readonly #setters: ((scope: Scope) => Changes)[] = [];
+  #needsCaptures = false;
+
+  /** Throws a SpecError. */
+  constructor(
+    readonly name: string,
+    readonly spec: RuleSpec,
+    site: string,
+  ) {
+    const { filter, match = {}, set = {} } = spec;
+    checkEffect(spec);
+    this.#filter = filter === undefined ? undefined : within(["filter"], () => compileFilter(filter));
+    const captures = this.#compilePatterns(match);
+    for (const [key, value] of Object.entries(set) as [Settable, string | number][]) {
+      within(["set", key], () => {
+        const template = compileTemplateText(String(value), { site, captures });
+        if (typeof template === "string") {
+          const fixed = change(key, template);
+          this.#setters.push(() => fixed);
+        } else {
+          this.#needsCaptures = captures.size > 0;
+          this.#setters.push((scope) => within(["set", key], () => change(key, template(scope))));
+        }
+      });
+    }
+  }
+
+  /** All of its changes or none: an event that it cannot change is never lost for that. */
+  judge(draft: Draft, channel: string, input: string | undefined): Verdict {
+    const { spec } = this;
+    if (spec.input !== undefined && spec.input !== input) return otherInput;
+    if (spec.channel !== undefined && !matchesPattern(spec.channel, channel)) return otherChannel;
+    if (this.#filter !== undefined && !this.#filter.matches(draft)) return filteredOut;
+    for (const { read, regex, missed } of this.#patterns) {
+      const text = read(draft);
+      if (text === undefined || !regex.test(text)) return missed;
+    }
+    this.status.matched++;
+    if (spec.drop) return { outcome: "dropped" };
+    try {
+      const scope = { event: draft, channel, input, captures: this.#needsCaptures ? this.#captures(draft) : [] };
+      const changes: Changes = {};
+      for (const setter of this.#setters) Object.assign(changes, setter(scope));
+      const { channel: bound = channel, ...attributes } = changes;
+      return { outcome: "applied", draft: rewrite(draft, attributes), channel: bound };
+    } catch (error) {
+      if (!(error instanceof TocsinError)) throw error;
+      this.status.failed++;
+      this.status.lastFailure = error.message;
+      return { outcome: "failed", why: error.message };
+    }
+  }
+
+  /** Finding groups is many times slower than testing, so it waits until the whole rule has matched. */
+  #captures(draft: Draft): string[] {
+    const captures: string[] = [];
+    for (const { read, regex } of this.#patterns) {
+      if (regex.groupCount() === 0) continue;
+      const matcher = regex.matcher(read(draft) ?? "");
+      matcher.find();
+      for (let group = 1; group <= regex.groupCount(); group++) captures.push(matcher.group(group) ?? "");
+    }
+    return captures;
+  }
+
+  #compilePatterns(match: Readonly<Record<string, string>>): Map<string, number> {
+    const captures = new Map<string, number>();
+    let count = 0;
+    for (const [field, source] of Object.entries(match)) {
+      within(["match", field], () => {
+        const regex = compilePattern(source);
+        this.#patterns.push({ read: compileField(field), regex, missed: skipped(`${field} does not match`) });
+        for (const [name, group] of Object.entries(regex.namedGroups())) {
+          if (captures.has(name)) throw new SpecError([], `two captures are named ${quote(name)}. Rename one.`);
+          captures.set(name, count + group - 1);
+        }
+        for (let group = 0; group < regex.groupCount(); group++) captures.set(String(count + 1), count++);
+      });
+    }
+    return captures;
+  }
+}
+
+function checkEffect({ set = {}, drop, stop, input, channel, filter, match = {} }: RuleSpec): void {
+  const sets = Object.keys(set).length > 0;
+  if (drop && sets) throw new SpecError(["set"], "a dropped event has nothing to set. Remove set or drop.");
+  if (!drop && !sets && !stop) throw new SpecError([], "the rule does nothing. Give it set, drop: true or stop: true.");
+  if (drop && (input ?? channel ?? filter ?? Object.keys(match)[0]) === undefined) {
+    throw new SpecError(["drop"], "this would drop every event. Limit it with input, channel, filter or match.");
+  }
+}
+
+function compilePattern(source: string): RE2JS {
+  let regex: RE2JS;
+  try {
+    regex = RE2JS.compile(source);
+  } catch (error) {
+    throw new SpecError(
+      [],
+      `${quote(source)} is not an RE2 pattern (${messageOf(error).replace(/^error parsing regexp: /, "")}). RE2 has no backreferences or lookaround; write \\( for a bracket itself.`,
+    );
+  }
+  if (regex.programSize() <= limits.patternLength) return regex;
+  throw new SpecError([], `${quote(source)} is too large once its repeats are spelt out. Use + or * for long repeats.`);
+}
