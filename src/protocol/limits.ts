@@ -6,6 +6,12 @@ export const limits = {
   eventBytes: MiB,
   requestBytes: 16 * MiB,
   eventsPerRequest: 250_000,
+  /** The URL and headers of a request. */
+  headerBytes: 64 * KiB,
+  /** Bodies of the HTTP requests in progress. Small ones have `criticalQueueBytes` on top. */
+  bodiesBytes: 48 * MiB,
+  /** How long an HTTP client may send or read nothing in the middle of a request or an answer. */
+  stallMs: 60_000,
   nesting: 128,
   /** `id`, `source`, `type`, `subject` and `alarmkey`. */
   attributeLength: 4 * KiB,

@@ -4,6 +4,7 @@ const kinds = {
   forbidden: [403, "This is not allowed"],
   "not-found": [404, "There is no such thing"],
   "method-not-allowed": [405, "The method is not allowed here"],
+  timeout: [408, "The request took too long to arrive"],
   conflict: [409, "The request conflicts with the current state"],
   "too-large": [413, "The request is too large"],
   "unsupported-media-type": [415, "The content type is not supported"],

@@ -1,0 +1,141 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Actor, BrokerApi } from "../../broker/api.js";
+import type { Authenticator } from "../../broker/authenticator.js";
+import type { Labels } from "../../broker/ports/telemetry.js";
+import { limits } from "../../protocol/limits.js";
+import { messageOf, TocsinError } from "../../protocol/problem.js";
+import { checkSpec } from "../../protocol/resources/check.js";
+import { BodyBudget, BodyReader, bodyValue, hasBody } from "./body.js";
+import { Exchange } from "./exchange.js";
+import type { Guard } from "./guard.js";
+import { problemReply } from "./problems.js";
+import type { Reply, Route } from "./route.js";
+
+export interface DispatcherOptions {
+  readonly authenticate: Authenticator;
+  readonly guard: Guard;
+  /** Why a request is turned away whatever it asks for. */
+  refusal(request: IncomingMessage): TocsinError | undefined;
+  readonly bodiesBytes: number;
+  readonly stallMs: number;
+}
+
+/** What the router made of a request: a route, or else the answer. */
+export type Target =
+  | { readonly route: Route; readonly params: Readonly<Record<string, string>>; readonly query: unknown }
+  | { readonly route?: undefined; answer(): Reply };
+
+const nobody: Actor = { subject: "anonymous" };
+const noBytes = Buffer.alloc(0);
+const buckets = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10];
+
+/** Takes every request through the same steps: the guard, the token, the query, the body, the handler. */
+export class Dispatcher {
+  readonly #open = new Set<Exchange>();
+  readonly #budget: BodyBudget;
+  readonly #count: (labels: Labels) => void;
+  readonly #time: (labels: Labels, seconds: number) => void;
+  #closing = false;
+
+  constructor(
+    private readonly broker: BrokerApi,
+    private readonly options: DispatcherOptions,
+  ) {
+    const { meters } = broker;
+    this.#budget = new BodyBudget(options.bodiesBytes);
+    this.#count = meters.counter("http_requests_total", "HTTP requests answered.", ["operation", "status"]);
+    this.#time = meters.histogram("http_request_seconds", "Time until an answer was ready.", ["operation"], buckets);
+    meters.collect("gauge", "http_body_bytes", "Bytes of request bodies in memory.", [], () => [
+      [{}, this.#budget.held],
+    ]);
+  }
+
+  /** Never rejects. */
+  async dispatch(request: IncomingMessage, response: ServerResponse, target: Target): Promise<void> {
+    const started = performance.now();
+    const operation = target.route?.id ?? "none";
+    const exchange = new Exchange(request, response, this.options.stallMs);
+    const reader = new BodyReader(request, this.#budget, this.options.stallMs);
+    this.#open.add(exchange);
+    if (this.#closing) wrapUp(exchange);
+
+    let reply: Reply;
+    try {
+      reply = await this.#answer(exchange, reader, target);
+    } catch (error) {
+      reply = problemReply(this.#asRefusal(error, operation).problem);
+    }
+    reader.release();
+    this.#count({ operation, status: String(reply.status) });
+    this.#time({ operation }, (performance.now() - started) / 1000);
+
+    try {
+      await exchange.send(reply);
+      if (!(await exchange.over)) reply.unsent?.();
+    } catch (error) {
+      this.#asRefusal(error, operation);
+      response.destroy();
+    }
+    this.#open.delete(exchange);
+  }
+
+  /** Ends waiting pulls and streams, and resolves once every request in progress has been answered. */
+  async drain(): Promise<void> {
+    this.#closing = true;
+    for (const exchange of this.#open) wrapUp(exchange);
+    // A Set's iterator also visits what is added meanwhile.
+    for (const exchange of this.#open) await exchange.over;
+  }
+
+  async #answer(exchange: Exchange, reader: BodyReader, target: Target): Promise<Reply> {
+    const { request } = exchange;
+    const { headers, rawHeaders } = request;
+    const refusal = this.options.refusal(request);
+    if (refusal) return problemReply(refusal.problem, { connection: "close" });
+    if (headers.origin !== undefined && this.options.guard.shares(headers.origin)) {
+      exchange.headers["access-control-allow-origin"] = headers.origin;
+      exchange.headers["access-control-expose-headers"] = "retry-after";
+      exchange.headers.vary = "origin";
+      if (request.method === "OPTIONS") return preflight(request);
+    }
+    if (!target.route) return target.answer();
+
+    const { route, params } = target;
+    const actor = await this.#authorise(route, request);
+    const query = route.query && checkSpec(route.query, target.query);
+    const reads = (route.body || route.accepts) && hasBody(request);
+    const bytes = reads ? await reader.read(route.maxBytes ?? limits.requestBytes, () => exchange.invite()) : noBytes;
+    const body = route.body && checkSpec(route.body, bodyValue(bytes));
+    const call = { actor, params, query, body, bytes, headers, rawHeaders, signal: () => exchange.signal() };
+    return route.handle(call);
+  }
+
+  /** The one place that decides who is calling and whether they may, before any of the body is read. */
+  async #authorise({ action }: Route, { headers: { authorization } }: IncomingMessage): Promise<Actor> {
+    if (action === "public") return nobody;
+    return this.options.authenticate(/^Bearer +(.+)$/i.exec(authorization ?? "")?.[1]);
+  }
+
+  #asRefusal(error: unknown, operation: string): TocsinError {
+    if (error instanceof TocsinError) return error;
+    const stack = error instanceof Error ? error.stack : undefined;
+    this.broker.logger.error({ operation, error: messageOf(error), stack }, "A request failed");
+    return new TocsinError("internal", "The broker met a fault of its own. Its log has the cause; please report it.");
+  }
+}
+
+function wrapUp(exchange: Exchange): void {
+  exchange.headers.connection = "close";
+  exchange.interrupt();
+}
+
+function preflight({ headers }: IncomingMessage): Reply {
+  return {
+    status: 204,
+    headers: {
+      "access-control-allow-methods": "GET, POST, PUT, DELETE",
+      "access-control-allow-headers": headers["access-control-request-headers"] ?? "",
+      "access-control-max-age": "600",
+    },
+  };
+}

@@ -1,0 +1,72 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { isIP } from "node:net";
+import { TocsinError } from "../../protocol/problem.js";
+import { quote } from "../../protocol/wording.js";
+
+export interface GuardOptions {
+  /** The address listened on. */
+  readonly host: string;
+  /** Names that the Host header may carry, beside localhost and IP addresses: `*`, `*.example.org` or a whole name. */
+  readonly allowedHosts?: readonly string[] | undefined;
+  /** Origins whose pages may call the API, beside the broker's own, or `*`. */
+  readonly allowedOrigins?: readonly string[] | undefined;
+}
+
+/**
+ * Keeps web pages away from a broker that the operator's browser can reach. A foreign page names itself in `Origin`,
+ * and one that has pointed its own DNS name at the broker names itself in `Host`.
+ */
+export class Guard {
+  readonly #hosts: readonly string[];
+  readonly #origins: readonly string[];
+
+  constructor({ host, allowedHosts = [], allowedOrigins = [] }: GuardOptions) {
+    // Beyond loopback a token is required, and a page has none to send, so any name will do unless some are listed.
+    this.#hosts = allowedHosts.length === 0 && !isLoopback(host) ? ["*"] : allowedHosts.map(hostName);
+    this.#origins = allowedOrigins.map((origin) => origin.toLowerCase().replace(/\/$/, ""));
+  }
+
+  refusal({ host, origin }: IncomingHttpHeaders): TocsinError | undefined {
+    if (host !== undefined && !this.#allowsHost(hostName(host))) {
+      return new TocsinError(
+        "forbidden",
+        `This broker does not answer to the Host ${quote(host)}. Use its address, or add the name to allowedHosts in its config.`,
+      );
+    }
+    if (origin === undefined || this.shares(origin) || isOwnOrigin(origin, host)) return undefined;
+    return new TocsinError(
+      "forbidden",
+      `Pages from the Origin ${quote(origin)} may not call this broker. Add it to allowedOrigins in the broker's config.`,
+    );
+  }
+
+  /** Whether pages from this origin are to be let in by CORS. */
+  shares(origin: string): boolean {
+    return this.#origins.includes("*") || this.#origins.includes(origin.toLowerCase());
+  }
+
+  #allowsHost(name: string): boolean {
+    if (name === "127.0.0.1" || name === "localhost" || name.endsWith(".localhost") || isIP(name) !== 0) return true;
+    return this.#hosts.some((allowed) =>
+      allowed.startsWith("*") ? name.endsWith(allowed.slice(1)) : name === allowed,
+    );
+  }
+}
+
+/** The port is left out, since a tunnel changes it. */
+function hostName(host: string): string {
+  const name = /^\[(.*)\](?::\d*)?$/.exec(host)?.[1] ?? host.replace(/\.?(?::\d*)?$/, "");
+  return name.toLowerCase();
+}
+
+function isLoopback(host: string): boolean {
+  return /^(?:localhost|::1|(?:::ffff:)?127(?:\.\d+){3})$/i.test(host);
+}
+
+/** Here the port counts: another program on the same machine is another origin. */
+function isOwnOrigin(origin: string, host: string | undefined): boolean {
+  if (host === undefined || !URL.canParse(origin)) return false;
+  const page = new URL(origin);
+  const own = `${page.protocol}//${host}`;
+  return /^https?:$/.test(page.protocol) && URL.canParse(own) && new URL(own).host === page.host;
+}

@@ -1,0 +1,117 @@
+import { z } from "zod";
+import type { BrokerApi } from "../../../broker/api.js";
+import { compileFilter, evaluate } from "../../../core/filter/compile.js";
+import { recordText } from "../../../core/log/record-text.js";
+import { memberText, minify } from "../../../protocol/json-text.js";
+import { limits } from "../../../protocol/limits.js";
+import { checkName, isOwnChannel } from "../../../protocol/names.js";
+import { TocsinError } from "../../../protocol/problem.js";
+import { within } from "../../../protocol/resources/check.js";
+import { filter } from "../../../protocol/resources/fields.js";
+import { start } from "../../../protocol/resources/subscription.js";
+import { quote } from "../../../protocol/wording.js";
+import { bodyText } from "../body.js";
+import { eventStream, eventStreamType } from "../event-stream.js";
+import { fromDigits, pageSize, paging } from "../paging.js";
+import { batched, ndjson, publishedEvents, structured } from "../published-events.js";
+import { asJson, json, jsonText, type Route, route } from "../route.js";
+import { cloudEvent, eventInput, page, publishResult, record } from "../schemas.js";
+
+export function eventRoutes(broker: BrokerApi): Route[] {
+  const { channels } = broker;
+  const newId = (): string => broker.newId();
+  return [
+    route({
+      method: "POST",
+      path: "/v1/channels/{channel}/events",
+      id: "publish",
+      summary: "Publish events, all or none",
+      action: "publish",
+      accepts: {
+        "application/json": z.union([eventInput, z.array(eventInput)]),
+        [ndjson]: z.string().describe("An event a line."),
+        [structured]: cloudEvent,
+        [batched]: z.array(cloudEvent),
+        "*/*": z.unknown().describe("Binary mode: the data of one event, whose attributes are in ce- headers."),
+      },
+      answers: { 201: ["They are on disk.", asJson(publishResult)] },
+      async handle(call) {
+        const channel = checkName(call.params.channel);
+        if (isOwnChannel(channel)) {
+          throw new TocsinError("forbidden", `Only the broker publishes to ${channel}. Use a name outside "tocsin.".`);
+        }
+        const drafts = await publishedEvents(call, { source: `/${broker.name}`, now: broker.clock.now().wall, newId });
+        const { accepted, duplicates, first, last } = await channels.publish(channel, drafts, call.actor);
+        return json({ accepted, duplicates, first, last }, 201);
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/v1/channels/{channel}/events",
+      id: "read",
+      summary: "Read a channel, or follow it with Accept: text/event-stream",
+      action: "subscribe",
+      query: z.strictObject({
+        ...paging,
+        from: fromDigits(start).optional().describe("Instead of after: latest, earliest, a time or a position."),
+        filter: filter.optional(),
+      }),
+      answers: {
+        200: [
+          "Records, oldest first.",
+          { ...asJson(page(record)), [eventStreamType]: z.string().describe("Resumes after Last-Event-ID.") },
+        ],
+      },
+      async handle({ params, query, headers, signal }) {
+        const channel = checkName(params.channel);
+        const { from, filter: source } = query;
+        if (from !== undefined && query.after !== undefined) {
+          throw new TocsinError("invalid", "Both after and from say where to start. Give one of them.");
+        }
+        const filter = source === undefined ? undefined : within(["filter"], () => compileFilter(source));
+        const follows = headers.accept?.toLowerCase().includes(eventStreamType) === true;
+        const known = (follows ? lastEventId(headers["last-event-id"]) : undefined) ?? query.after;
+        const announce = known === undefined && from !== undefined;
+        const after = announce ? await channels.before(channel, from) : (known ?? 0);
+        if (follows) return eventStream(broker, { channel, after, filter, announce, signal: signal() });
+        const { entries, next } = await channels.read(channel, { after, limit: pageSize(query.limit, 1000), filter });
+        return jsonText(`{"items":[${entries.map((entry) => recordText(entry, "", true)).join(",")}],"next":${next}}`);
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/v1/channels/{channel}/last/{subject*}",
+      id: "last",
+      summary: "Get the latest record for a subject",
+      action: "subscribe",
+      answers: { 200: ["The record.", asJson(record)] },
+      async handle({ params: { channel, subject } }) {
+        const entry = await channels.last(checkName(channel), subject);
+        if (entry) return jsonText(recordText(entry, "", true));
+        throw new TocsinError("not-found", `The channel ${channel} holds no event with the subject ${quote(subject)}.`);
+      },
+    }),
+    route({
+      method: "POST",
+      path: "/v1/filters/evaluate",
+      id: "evaluateFilter",
+      summary: "Try a filter on an event",
+      action: "query",
+      body: z.strictObject({ filter, event: z.looseObject({}).describe("Taken as given: nothing is filled in.") }),
+      maxBytes: 2 * limits.eventBytes,
+      answers: {
+        200: [
+          "Its value, and the kinds of the errors that arose.",
+          asJson(z.object({ value: z.unknown(), errors: z.array(z.string()) })),
+        ],
+      },
+      handle: ({ body, bytes }) => json(evaluate(body.filter, minify(memberText(bodyText(bytes), "event") as string))),
+    }),
+  ];
+}
+
+function lastEventId(header: string | string[] | undefined): number | undefined {
+  if (header === undefined || header === "") return undefined;
+  if (/^\d{1,15}$/.test(String(header))) return Number(header);
+  throw new TocsinError("invalid", `Last-Event-ID ${quote(header)} is not a position. Send the last id that you got.`);
+}

@@ -1,0 +1,210 @@
+import { z } from "zod";
+import type { BrokerApi } from "../../../broker/api.js";
+import { deliveryText, parseReceipt, type Receipt } from "../../../core/delivery/delivery.js";
+import { recordText } from "../../../core/log/record-text.js";
+import { limits } from "../../../protocol/limits.js";
+import { SpecError } from "../../../protocol/resources/check.js";
+import { duration, name } from "../../../protocol/resources/fields.js";
+import { start } from "../../../protocol/resources/subscription.js";
+import { parseDuration } from "../../../protocol/units.js";
+import { quote } from "../../../protocol/wording.js";
+import { pageSize, paging } from "../paging.js";
+import { asJson, json, jsonText, noContent, type Route, route } from "../route.js";
+import { deadLetter, delivery, explanation, page } from "../schemas.js";
+
+const receipts = z.array(z.string()).describe("The receipt of each delivery.");
+const lane = name.optional().describe("Default: every lane.");
+const done = { 204: ["Done."] } as const;
+
+/** What consumers call. */
+export function consumerRoutes({ subscriptions }: BrokerApi): Route[] {
+  const adjust = (verb: "touch" | "release", summary: string): Route =>
+    route({
+      method: "POST",
+      path: `/v1/subscriptions/{name}/${verb}`,
+      id: verb,
+      summary,
+      action: "subscribe",
+      body: z.strictObject({ receipts }),
+      answers: done,
+      handle({ params, body }) {
+        subscriptions[verb](params.name, parseReceipts(body.receipts));
+        return noContent;
+      },
+    });
+
+  return [
+    route({
+      method: "POST",
+      path: "/v1/subscriptions/{name}/pull",
+      id: "pull",
+      summary: "Take deliveries, as soon as there are any",
+      action: "subscribe",
+      body: z.strictObject({
+        max: z.int().min(1).optional().describe(`Default 100; an answer holds at most ${limits.pageItems}.`),
+        wait: duration.optional().describe("How long to wait for the first. Default 0s; at most 5m."),
+      }),
+      answers: {
+        200: [
+          "Deliveries, in the order that they should be handled.",
+          asJson(
+            z.object({ items: z.array(delivery), finished: z.literal(true).optional().describe("No more will come.") }),
+          ),
+        ],
+      },
+      async handle({ params, body, signal }) {
+        const { subscriptionId, deliveries, finished } = await subscriptions.pull(params.name, {
+          max: pageSize(body.max, 100),
+          waitMs: Math.min(parseDuration(body.wait ?? "0"), limits.pullWaitMs),
+          signal: signal(),
+        });
+        const items = deliveries.map((one) => deliveryText(subscriptionId, one)).join(",");
+        const unsent = (): void =>
+          subscriptions.release(
+            params.name,
+            deliveries.map(({ entry: { channel, position }, attempt }) => ({
+              subscriptionId,
+              channel,
+              position,
+              attempt,
+            })),
+          );
+        return { ...jsonText(`{"items":[${items}]${finished ? ',"finished":true' : ""}}`), unsent };
+      },
+    }),
+    route({
+      method: "POST",
+      path: "/v1/subscriptions/{name}/ack",
+      id: "ack",
+      summary: "Acknowledge deliveries",
+      action: "subscribe",
+      body: z.strictObject({ receipts }),
+      answers: { 204: ["The acknowledgements are on disk."] },
+      async handle({ params, body }) {
+        await subscriptions.ack(params.name, parseReceipts(body.receipts));
+        return noContent;
+      },
+    }),
+    route({
+      method: "POST",
+      path: "/v1/subscriptions/{name}/nack",
+      id: "nack",
+      summary: "Fail deliveries, which spends an attempt",
+      action: "subscribe",
+      body: z.strictObject({
+        receipts,
+        delay: duration.optional().describe("Before they are delivered again. Default 0s."),
+        reason: z.string().max(limits.attributeLength).optional().describe("Kept with a dead letter."),
+      }),
+      answers: done,
+      async handle({ params, body: { receipts, delay, reason } }) {
+        const delayMs = delay === undefined ? undefined : parseDuration(delay);
+        await subscriptions.nack(params.name, parseReceipts(receipts), { delayMs, reason });
+        return noContent;
+      },
+    }),
+    adjust("touch", "Start the ackWait of deliveries again"),
+    adjust("release", "Give deliveries back, which spends no attempt"),
+  ];
+}
+
+/** What operators call. */
+export function controlRoutes({ subscriptions }: BrokerApi): Route[] {
+  const pause = (verb: "pause" | "resume", summary: string): Route =>
+    route({
+      method: "POST",
+      path: `/v1/subscriptions/{name}/${verb}`,
+      id: verb,
+      summary,
+      action: "manage",
+      answers: done,
+      async handle({ params, actor }) {
+        await subscriptions.pause(params.name, verb === "pause", actor);
+        return noContent;
+      },
+    });
+  const settle = (verb: "replay" | "discard", summary: string): Route =>
+    route({
+      method: "POST",
+      path: `/v1/subscriptions/{name}/dead/${verb}`,
+      id: `${verb}DeadLetters`,
+      summary,
+      action: "manage",
+      body: z.strictObject({ letters: z.array(z.int().min(1)).optional().describe("Default: all of them.") }),
+      answers: { 200: ["How many.", asJson(z.object({ count: z.int() }))] },
+      handle: async ({ params, body, actor }) =>
+        json({ count: await subscriptions[verb](params.name, body.letters, actor) }),
+    });
+
+  return [
+    pause("pause", "Stop delivering, and keep the backlog"),
+    pause("resume", "Deliver again"),
+    route({
+      method: "POST",
+      path: "/v1/subscriptions/{name}/skip",
+      id: "skip",
+      summary: "Give up a backlog",
+      action: "manage",
+      body: z.strictObject({ lane, to: start.optional().describe("Give up what lies before this. Default latest.") }),
+      answers: done,
+      async handle({ params, body, actor }) {
+        await subscriptions.skip(params.name, body, actor);
+        return noContent;
+      },
+    }),
+    route({
+      method: "POST",
+      path: "/v1/subscriptions/{name}/rewind",
+      id: "rewind",
+      summary: "Deliver again from an earlier place",
+      action: "manage",
+      body: z.strictObject({ lane, to: start }),
+      answers: done,
+      async handle({ params, body, actor }) {
+        await subscriptions.rewind(params.name, body, actor);
+        return noContent;
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/v1/subscriptions/{name}/why",
+      id: "why",
+      summary: "Say what became of an event",
+      action: "query",
+      query: z.strictObject({
+        id: z.string().min(1).describe("The event's id."),
+        source: z.string().optional().describe("Where several sources use that id."),
+      }),
+      answers: { 200: ["What happened, and why.", asJson(explanation)] },
+      handle: async ({ params, query }) => json(await subscriptions.why(params.name, query.id, query.source)),
+    }),
+    route({
+      method: "GET",
+      path: "/v1/subscriptions/{name}/dead",
+      id: "listDeadLetters",
+      summary: "List dead letters",
+      action: "subscribe",
+      query: z.strictObject(paging),
+      answers: { 200: ["Those not yet replayed or discarded.", asJson(page(deadLetter))] },
+      async handle({ params, query }) {
+        const { items, next } = await subscriptions.deadLetters(
+          params.name,
+          query.after ?? 0,
+          pageSize(query.limit, 1000),
+        );
+        const texts = items.map(({ entry, ...letter }) => recordText(entry, `${JSON.stringify(letter).slice(1, -1)},`));
+        return jsonText(`{"items":[${texts.join(",")}],"next":${next}}`);
+      },
+    }),
+    settle("replay", "Deliver dead letters again"),
+    settle("discard", "Give up dead letters"),
+  ];
+}
+
+function parseReceipts(texts: readonly string[]): Receipt[] {
+  return texts.map((text, index) => {
+    const receipt = parseReceipt(text);
+    if (receipt) return receipt;
+    throw new SpecError(["receipts", index], `${quote(text)} is not a receipt. Send the "receipt" of a pulled item.`);
+  });
+}
