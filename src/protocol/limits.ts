@@ -53,4 +53,9 @@ export const limits = {
   inputIdleMs: 3_600_000,
   /** A rule's pattern: its characters, and its steps once compiled. */
   patternLength: 4 * KiB,
+  /** Per SNMP input: informs waiting for the disk, informs whose retries are recognised, version 3 senders, MIB files. */
+  snmpInformsWaiting: 4096,
+  snmpInformsRemembered: 50_000,
+  snmpEngines: 50_000,
+  mibBytes: 64 * MiB,
 } as const;

@@ -1,8 +1,10 @@
 import type { Feature } from "./feature.js";
 import { sinks } from "./features/sinks.js";
+import { snmp } from "./features/snmp.js";
 
 /** Everything that a broker is wired with, in the order in which it starts. Each has a file in `features/`. */
 export const features: readonly Feature[] = [
   // One to a line.
   sinks,
+  snmp,
 ];
