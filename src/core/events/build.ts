@@ -4,8 +4,9 @@ import { TocsinError } from "../../protocol/problem.js";
 import { formatTime } from "../../protocol/time.js";
 import { formatSize } from "../../protocol/units.js";
 import type { Draft } from "../log/draft.js";
-import type { Defaults } from "./admit.js";
+import { admit, type Defaults } from "./admit.js";
 import { type Attributes, checkAttributes, readSeverity, readTime } from "./attributes.js";
+import { parseJson } from "./decode.js";
 
 /**
  * Admits an event that the program itself has just made, without parsing it back. So its `data` must be shallow, of
@@ -24,6 +25,13 @@ export function buildDraft(made: EventInput, defaults: Defaults): Draft {
     if (value !== undefined && value !== null) event[name] = value;
   }
   return draftOf(JSON.stringify(event), event);
+}
+
+/** Admits an envelope around someone else's JSON, which keeps its digits. */
+export function withDataText(envelope: EventInput, data: string, defaults: Defaults): Draft {
+  // Alone first, or `1,"type":"x"` would write attributes.
+  parseJson(data);
+  return admit(`${JSON.stringify(envelope).slice(0, -1)},"data":${data}}`, defaults);
 }
 
 /** Checks a whole event, given as both its text and its parsed form. */

@@ -1,0 +1,94 @@
+import { z } from "zod";
+import type { InputType, SampleContext } from "../../broker/inputs/input.js";
+import { Poller } from "../../broker/inputs/poller.js";
+import { admit } from "../../core/events/admit.js";
+import { buildDraft, withDataText } from "../../core/events/build.js";
+import type { Draft } from "../../core/log/draft.js";
+import { TocsinError } from "../../protocol/problem.js";
+import { SpecError, within } from "../../protocol/resources/check.js";
+import { period, size } from "../../protocol/resources/fields.js";
+import { parseDuration, parseSize } from "../../protocol/units.js";
+import { Follower } from "./follower.js";
+import { encodings, type Line } from "./lines.js";
+import { LogFile } from "./log-file.js";
+
+/** Even a line of control characters, each escaped in six, then fits in an event. */
+const longestTextLine = 160 * 1024;
+const longestLine = 1000 * 1024;
+
+const schema = z.strictObject({
+  path: z.string().min(1).max(1024),
+  from: z.enum(["earliest", "latest"]).optional().describe("Where to begin the first time. Default earliest."),
+  format: z.enum(["text", "json", "events"]).optional().describe("A line is a message (default), data, or an event."),
+  encoding: z.enum(encodings).optional().describe("Default: told from the bytes."),
+  maxLine: size.optional().describe("A longer line is cut here. Default 64KiB."),
+  flushAfter: period.optional().describe("Take a last line that has no end after this long. Default: wait for one."),
+  every: period.optional().describe("How often to look. Default 250ms."),
+});
+
+type Options = z.infer<typeof schema>;
+
+/** A line that is not what its format says is kept as text. */
+function draftOf(
+  line: Omit<Line, "at">,
+  id: string,
+  { path, format = "text" }: Options,
+  context: SampleContext,
+  onUnparsed?: (reason: string) => void,
+): Draft {
+  const defaults = { ...context.defaults(), newId: () => id };
+  const envelope = { type: "tocsin.file.line", subject: `${context.site}/${path.replace(/^\.?\//, "")}` };
+  if (format !== "text" && !line.truncated) {
+    try {
+      return format === "events" ? admit(line.text, defaults) : withDataText(envelope, line.text, defaults);
+    } catch (error) {
+      if (!(error instanceof TocsinError)) throw error;
+      onUnparsed?.(error.message);
+    }
+  }
+  const message = line.text.slice(0, longestTextLine);
+  const truncated = line.truncated || message.length < line.text.length;
+  return buildDraft({ ...envelope, data: truncated ? { message, truncated } : { message } }, defaults);
+}
+
+export const fileInput: InputType<Options> = {
+  schema,
+  sample: (text, options, context) => draftOf({ text, truncated: false }, context.defaults().newId(), options, context),
+  create(options, context) {
+    const maxLine = parseSize(options.maxLine ?? "64KiB");
+    if (maxLine < 16 || maxLine > longestLine) throw new SpecError(["maxLine"], "give a size from 16B to 1000KiB.");
+    if (/[*\p{Cc}]/u.test(options.path)) {
+      throw new SpecError(["path"], "give the path of one file, with no wildcard. Its rotations are found from that.");
+    }
+    const path = within(["path"], () => context.localPath(options.path));
+    const unparsed = (reason: string): void => context.fault("unparsed", `A line was kept as text. ${reason}`);
+    const follower = new Follower(
+      {
+        path,
+        maxLine,
+        fromEnd: options.from === "latest",
+        encoding: options.encoding,
+        flushAfterMs: options.flushAfter ? parseDuration(options.flushAfter) : Number.POSITIVE_INFINITY,
+        draft(line, id) {
+          if (line.truncated) context.count("truncated");
+          return draftOf(line, id, options, context, unparsed);
+        },
+      },
+      context,
+    );
+    const poller = new Poller(context, parseDuration(options.every ?? "250ms"), () => follower.step());
+    return {
+      async start() {
+        await (await LogFile.open(path))?.close();
+        // So that `latest` means from now. If the store refuses, the first step tries again and reports it.
+        await follower.begin().catch(() => {});
+        poller.start();
+      },
+      async stop() {
+        await poller.stop();
+        await follower.close();
+      },
+      report: () => ({ trouble: poller.trouble, offset: follower.offset, unreadBytes: follower.unreadBytes }),
+    };
+  },
+};
