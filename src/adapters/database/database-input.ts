@@ -50,7 +50,11 @@ export function databaseInput(outbound: Outbound): InputType<Options> {
       if ((table === undefined) === (query === undefined)) throw new SpecError([], "give either table or query.");
       const database = databaseOf(options, context, outbound);
       const start = from === "earliest" || from === "latest" ? from : BigInt(from);
-      const reader = new RowReader(database, { table, query, cursor, from: start, lateMs: parseDuration(late) }, context);
+      const reader = new RowReader(
+        database,
+        { table, query, cursor, from: start, lateMs: parseDuration(late) },
+        context,
+      );
       const poller = new Poller(context, parseDuration(every), () => reader.step());
       return {
         start: async () => poller.start(),

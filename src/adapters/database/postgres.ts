@@ -10,7 +10,9 @@ const connectTimeoutMs = 10_000;
 const example = "postgres://user:password@host:5432/database";
 
 /** Never quotes the URL, which holds a password. */
-function parseUrl(text: string): Record<"host" | "user" | "password" | "database", string> & { port: number; tls: string } {
+function parseUrl(
+  text: string,
+): Record<"host" | "user" | "password" | "database", string> & { port: number; tls: string } {
   const refuse = (reason: string): never => {
     throw new SpecError(["postgres"], reason);
   };

@@ -32,7 +32,10 @@ interface Found {
   readonly json: string | null;
 }
 
-export function rowEnvelope(table: string | undefined, { site, name }: SampleContext): { type: string; subject: string } {
+export function rowEnvelope(
+  table: string | undefined,
+  { site, name }: SampleContext,
+): { type: string; subject: string } {
   return { type: "tocsin.database.row", subject: `${site}/${table ?? name}` };
 }
 
@@ -68,7 +71,11 @@ export class RowReader {
     const more = rows.length < found.length || late.length === limit;
     const looked = late.length < limit && rows.length >= late.length;
     const ids = rows.map(({ id }) => id);
-    const { last, gaps } = afterRows(looked ? afterLook(before, began) : before, ids, clock.now().wall + this.options.lateMs);
+    const { last, gaps } = afterRows(
+      looked ? afterLook(before, began) : before,
+      ids,
+      clock.now().wall + this.options.lateMs,
+    );
     const next = { last, gaps: gaps.slice(-mostGaps) };
     if (rows.length > 0) {
       await this.#save(
@@ -85,7 +92,10 @@ export class RowReader {
   async #begin(): Promise<RowCursor> {
     const saved = await this.context.checkpoint<Checkpoint>();
     if (saved?.format === "database/1" && saved.source === this.#source) {
-      return { last: BigInt(saved.last), gaps: saved.gaps.map(([from, to, until]) => [BigInt(from), BigInt(to), until]) };
+      return {
+        last: BigInt(saved.last),
+        gaps: saved.gaps.map(([from, to, until]) => [BigInt(from), BigInt(to), until]),
+      };
     }
     const { from } = this.options;
     // Also shows a cursor that is no integer, which SQLite would compare without complaint.

@@ -166,7 +166,8 @@ export class Follower {
       const offset = atEnd ? (await file.stat()).size : 0;
       const behind = await file.behind(offset);
       const encoding = this.options.encoding ?? detectEncoding(head);
-      const skipping = offset > 0 && splitLines(behind, { encoding, maxLine: 2, skipping: true, final: false }).skipping;
+      const skipping =
+        offset > 0 && splitLines(behind, { encoding, maxLine: 2, skipping: true, final: false }).skipping;
       const reading = { generation: this.context.broker.newId(), place: file.place(offset, head, behind), skipping };
       // Committed before any line, so that lines read again after a crash have the same ids.
       await this.#save({ modified: Math.max(modified, (await file.stat()).mtimeMs), reading });
