@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { SendOutcome, Sink, SinkContext } from "../../broker/extensions.js";
 import type { Delivery } from "../../core/delivery/delivery.js";
-import { TocsinError } from "../../protocol/problem.js";
+import { messageOf, TocsinError } from "../../protocol/problem.js";
 import { SpecError, within } from "../../protocol/resources/check.js";
 import { parseDuration } from "../../protocol/units.js";
 import { caField, connectionFault, Destination, type Outbound, readCa } from "../network/destination.js";
@@ -23,7 +23,7 @@ export const credentialFields = {
   basicAuth: z.strictObject({ username: z.string(), password: secretText }).optional(),
 };
 
-export const credentialSecrets = ["secret", "basicAuth.password", "headers.*"];
+export const jsonType = "application/json";
 
 type HttpOptions = z.infer<z.ZodObject<typeof connectionFields & typeof credentialFields>>;
 
@@ -39,7 +39,7 @@ export interface Format extends Dialect {
   readonly method?: string | undefined;
   readonly batch?: number | undefined;
   /** Undefined when the receiver is better off without these events, which then count as delivered. */
-  render(deliveries: readonly Delivery[]): Payload | undefined;
+  render(deliveries: readonly [Delivery, ...Delivery[]]): Payload | undefined;
 }
 
 /** No message here repeats the URL: its path is often a credential. */
@@ -49,7 +49,7 @@ function parseUrl(text: string): URL {
     throw new TocsinError("invalid", "this is not an HTTP address. Write it like https://tickets.example/hook.");
   }
   if (url.username !== "" || url.password !== "") {
-    throw new TocsinError("invalid", "a password here would be shown to readers of the spec. Move it to basicAuth.");
+    throw new TocsinError("invalid", "an address may not hold a user or password. A webhook takes them as basicAuth.");
   }
   if (text.includes("{{")) throw new TocsinError("invalid", "an address cannot be a template. Use body or headers.");
   return url;
@@ -101,7 +101,14 @@ export class HttpSink implements Sink {
   }
 
   async send(deliveries: readonly Delivery[], signal: AbortSignal): Promise<SendOutcome> {
-    const payload = this.format.render(deliveries);
+    const [first, ...rest] = deliveries;
+    let payload: Payload | undefined;
+    try {
+      payload = first && this.format.render([first, ...rest]);
+    } catch (error) {
+      // It would fail again: as `unreachable`, this one event would hold up the rest for ever.
+      return { outcome: "refused", reason: messageOf(error) };
+    }
     if (!payload) return { outcome: "delivered" };
     try {
       const answer = await this.#endpoint.exchange(this.#request(deliveries, payload), signal);

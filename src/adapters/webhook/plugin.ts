@@ -1,8 +1,10 @@
 import type { Plugin } from "../../broker/extensions.js";
 import type { Outbound } from "../network/destination.js";
+import { pagerDutySink } from "./pagerduty.js";
+import { slackSink } from "./slack.js";
 import { webhookSink } from "./webhook.js";
 
 /** The sinks that speak HTTP. */
 export function webhookPlugin(outbound: Outbound): Plugin {
-  return { sinks: { webhook: webhookSink(outbound) } };
+  return { sinks: { webhook: webhookSink(outbound), slack: slackSink(outbound), pagerduty: pagerDutySink(outbound) } };
 }

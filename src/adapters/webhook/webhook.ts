@@ -1,33 +1,67 @@
 import { z } from "zod";
-import type { SinkType } from "../../broker/extensions.js";
+import type { SinkContext, SinkType } from "../../broker/extensions.js";
 import type { Delivery } from "../../core/delivery/delivery.js";
+import { bodyTemplate } from "../../core/notices/body-template.js";
 import { outgoingText } from "../../core/notices/outgoing.js";
+import { Scope } from "../../core/notices/scope.js";
+import { SpecError, within } from "../../protocol/resources/check.js";
 import type { Outbound } from "../network/destination.js";
 import { batchField } from "../network/sink-fields.js";
-import { checkHeaders, headersField } from "./headers.js";
-import { connectionFields, credentialFields, credentialSecrets, HttpSink, type Payload } from "./http-sink.js";
+import { alertGroup } from "./alert-group.js";
+import { headersField, headersTemplate } from "./headers.js";
+import { connectionFields, credentialFields, type Format, HttpSink, jsonType, type Payload } from "./http-sink.js";
 
-const schema = z.strictObject({ ...connectionFields, ...credentialFields, headers: headersField, batch: batchField });
+const schema = z.strictObject({
+  ...connectionFields,
+  ...credentialFields,
+  method: z.enum(["POST", "PUT", "PATCH"]).optional(),
+  headers: headersField.optional(),
+  format: z.enum(["cloudevents", "alertmanager"]).optional().describe("Default cloudevents."),
+  body: z.unknown().optional().describe("A template, in place of a format: text, or a structure sent as JSON."),
+  batch: batchField,
+});
 
-function cloudEvents(deliveries: readonly Delivery[], batched: boolean): Payload {
-  const events = deliveries.map(outgoingText).join(",");
-  return batched
-    ? { contentType: "application/cloudevents-batch+json; charset=utf-8", body: `[${events}]` }
-    : { contentType: "application/cloudevents+json; charset=utf-8", body: events };
+type Options = z.infer<typeof schema>;
+type Content = (deliveries: readonly Delivery[], first: Scope) => Payload | undefined;
+
+function contentOf({ body, batch, format, headers = {} }: Options, context: SinkContext): Content {
+  if (body !== undefined) {
+    if (format !== undefined) throw new SpecError(["format"], "body takes the place of a format. Remove one of them.");
+    if (batch !== undefined) throw new SpecError(["batch"], "a body describes one event. Remove batch, or body.");
+    const contentType =
+      Object.entries(headers)
+        .find(([name]) => /^content-type$/i.test(name))?.[1]
+        .trim() ?? jsonType;
+    const render = within(["body"], () => bodyTemplate(body, contentType));
+    return (_, first) => ({ contentType, body: render(first) });
+  }
+  if (format === "alertmanager") return (deliveries) => alertGroup(deliveries, context.subscription);
+  if (batch === undefined) {
+    return (_, { delivery }) => ({
+      contentType: "application/cloudevents+json; charset=utf-8",
+      body: outgoingText(delivery),
+    });
+  }
+  return (deliveries) => ({
+    contentType: "application/cloudevents-batch+json; charset=utf-8",
+    body: `[${deliveries.map(outgoingText).join(",")}]`,
+  });
 }
 
-export function webhookSink(outbound: Outbound): SinkType<z.infer<typeof schema>> {
+export function webhookSink(outbound: Outbound): SinkType<Options> {
   return {
     schema,
-    secrets: credentialSecrets,
+    secrets: ["secret", "basicAuth.password", "headers.*"],
     create(options, context) {
-      const { batch } = options;
-      const headers = Object.fromEntries(checkHeaders(options.headers));
-      const render = (deliveries: readonly Delivery[]): Payload => ({
-        ...cloudEvents(deliveries, batch !== undefined),
-        headers,
-      });
-      return new HttpSink(options, { batch, render }, outbound, context);
+      const { batch, method } = options;
+      const headers = headersTemplate(options.headers ?? {}, batch !== undefined);
+      const content = contentOf(options, context);
+      const render: Format["render"] = (deliveries) => {
+        const first = new Scope(deliveries[0], context);
+        const payload = content(deliveries, first);
+        return payload && { ...payload, headers: headers(first) };
+      };
+      return new HttpSink(options, { batch, method, render }, outbound, context);
     },
   };
 }

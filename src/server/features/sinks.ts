@@ -1,3 +1,5 @@
+import { commandPlugin } from "../../adapters/command/plugin.js";
+import { emailPlugin } from "../../adapters/email/plugin.js";
 import { Egress, egressSpec } from "../../adapters/network/egress.js";
 import { webhookPlugin } from "../../adapters/webhook/plugin.js";
 import { feature } from "../feature.js";
@@ -7,8 +9,11 @@ export const sinks = feature({
   keys: { egress: egressSpec.optional() },
   create(settings, host) {
     const egress = new Egress({ ...settings.egress, local: host.isOpen() });
+    const outbound = { egress, directory: host.directory };
     return {
-      plugin: webhookPlugin({ egress, directory: host.directory }),
+      plugin: {
+        sinks: { ...webhookPlugin(outbound).sinks, ...emailPlugin(outbound).sinks, ...commandPlugin(outbound).sinks },
+      },
       reload: (next) => egress.configure({ ...next.egress, local: host.isOpen() }),
     };
   },
