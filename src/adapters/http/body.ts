@@ -71,12 +71,8 @@ export class BodyReader {
       const keep = (chunk: Buffer): void => {
         const size = this.#size + chunk.length;
         if (size > maxBytes) fail(tooLarge(maxBytes));
-        else if (!budget.allows(size, chunk.length)) fail(overloaded());
-        else {
-          budget.held += chunk.length;
-          this.#size = size;
-          chunks.push(chunk);
-        }
+        else if (this.#growTo(size)) chunks.push(chunk);
+        else fail(overloaded());
       };
       const finish = (): void => {
         stop();
@@ -91,9 +87,22 @@ export class BodyReader {
     });
   }
 
+  /** Counts the body as this large, up to the size of the largest request, which must always be able to pass. */
+  weigh(bytes: number): void {
+    const size = Math.min(bytes, limits.requestBytes);
+    if (size > this.#size && !this.#growTo(size)) throw overloaded();
+  }
+
   release(): void {
     this.budget.held -= this.#size;
     this.#size = 0;
+  }
+
+  #growTo(size: number): boolean {
+    if (!this.budget.allows(size, size - this.#size)) return false;
+    this.budget.held += size - this.#size;
+    this.#size = size;
+    return true;
   }
 }
 

@@ -106,8 +106,9 @@ export class Dispatcher {
     const reads = (route.body || route.accepts) && hasBody(request);
     const bytes = reads ? await reader.read(route.maxBytes ?? limits.requestBytes, () => exchange.invite()) : noBytes;
     const body = route.body && checkSpec(route.body, bodyValue(bytes));
-    const call = { actor, params, query, body, bytes, headers, rawHeaders, signal: () => exchange.signal() };
-    return route.handle(call);
+    const signal = (): AbortSignal => exchange.signal();
+    const weigh = (size: number): void => reader.weigh(size);
+    return route.handle({ actor, params, query, body, bytes, headers, rawHeaders, signal, weigh });
   }
 
   /** The one place that decides who is calling and whether they may, before any of the body is read. */

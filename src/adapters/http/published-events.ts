@@ -25,11 +25,14 @@ export async function publishedEvents(call: Call<never>, defaults: Defaults): Pr
   }
   const drafts: Draft[] = [];
   let length = 0;
+  let sliceEnd = sliceLength;
   for (const draft of admission(media, call.bytes, defaults)) {
     drafts.push(draft);
     length += draft.text.length;
-    if (length < sliceLength) continue;
-    length = 0;
+    if (length < sliceEnd) continue;
+    sliceEnd = length + sliceLength;
+    // Bare events grow tenfold as their envelopes are filled in.
+    call.weigh(length);
     await nextTurn();
   }
   return drafts;

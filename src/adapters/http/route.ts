@@ -25,6 +25,8 @@ export interface Call<Param extends string = string, Query = unknown, Body = unk
   readonly rawHeaders: readonly string[];
   /** Aborts when the caller has gone, or the server is closing. */
   signal(): AbortSignal;
+  /** Says how large the body has become in the handler's hands. Throws `unavailable` if there is no room for that. */
+  weigh(bytes: number): void;
 }
 
 export interface Reply {

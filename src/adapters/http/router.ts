@@ -28,7 +28,8 @@ export async function mountRoutes(server: Server, routes: readonly Route[], disp
     });
 
   const app = Fastify({
-    serverFactory: (handler) => server.on("request", handler).on("checkContinue", handler),
+    serverFactory: (handler) =>
+      server.on("request", handler).on("checkContinue", handler).on("checkExpectation", handler),
     routerOptions: { ignoreTrailingSlash: true, maxParamLength: limits.headerBytes },
     schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     exposeHeadRoutes: false,

@@ -67,6 +67,8 @@ export async function startHttp(broker: BrokerApi, options: HttpOptions): Promis
 
   const settings: ServerOptions = {
     IncomingMessage: upgradingOnly((request) => upgradeFor(request) !== undefined),
+    // Node's own refusal has no body, and the browsers that the Host check is for always send one.
+    requireHostHeader: false,
     maxHeaderSize: limits.headerBytes,
     headersTimeout: stallMs,
     requestTimeout: requestMs,

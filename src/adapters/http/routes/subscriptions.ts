@@ -12,7 +12,17 @@ import { pageSize, paging } from "../paging.js";
 import { asJson, json, jsonText, noContent, type Route, route } from "../route.js";
 import { deadLetter, delivery, explanation, page } from "../schemas.js";
 
-const receipts = z.array(z.string()).describe("The receipt of each delivery.");
+/** The length is checked first, since the schema would describe every fault of a list of any length. */
+function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+  return z.preprocess((list, context) => {
+    if (Array.isArray(list) && list.length > limits.eventsPerRequest) {
+      context.addIssue({ code: "custom", message: `a list holds at most ${limits.eventsPerRequest} items. Split it.` });
+    }
+    return list;
+  }, z.array(item));
+}
+
+const receipts = listOf(z.string()).describe("The receipt of each delivery.");
 const lane = name.optional().describe("Default: every lane.");
 const done = { 204: ["Done."] } as const;
 
@@ -130,7 +140,7 @@ export function controlRoutes({ subscriptions }: BrokerApi): Route[] {
       id: `${verb}DeadLetters`,
       summary,
       action: "manage",
-      body: z.strictObject({ letters: z.array(z.int().min(1)).optional().describe("Default: all of them.") }),
+      body: z.strictObject({ letters: listOf(z.int().min(1)).optional().describe("Default: all of them.") }),
       answers: { 200: ["How many.", asJson(z.object({ count: z.int() }))] },
       handle: async ({ params, body, actor }) =>
         json({ count: await subscriptions[verb](params.name, body.letters, actor) }),
