@@ -51,6 +51,8 @@ export const limits = {
   /** The defaults for each of an input's TCP listeners. */
   inputConnections: 2000,
   inputIdleMs: 3_600_000,
+  /** One syslog message. The rest of a longer one is dropped. */
+  syslogBytes: 64 * KiB,
   /** A rule's pattern: its characters, and its steps once compiled. */
   patternLength: 4 * KiB,
   /** Per SNMP input: informs waiting for the disk, informs whose retries are recognised, version 3 senders, MIB files. */

@@ -1,10 +1,12 @@
 import type { Feature } from "./feature.js";
 import { sinks } from "./features/sinks.js";
 import { snmp } from "./features/snmp.js";
+import { syslog } from "./features/syslog.js";
 
 /** Everything that a broker is wired with, in the order in which it starts. Each has a file in `features/`. */
 export const features: readonly Feature[] = [
   // One to a line.
   sinks,
   snmp,
+  syslog,
 ];

@@ -2,7 +2,8 @@ import { closeSync, fsyncSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from "@photostructure/sqlite";
 import { StoreError } from "../../broker/ports/store.js";
-import { isDamage, isDiskFull, isForeign, isRefusedWrite, messageOf } from "./faults.js";
+import { messageOf } from "../../protocol/problem.js";
+import { isDamage, isDiskFull, isForeign, isRefusedWrite } from "./faults.js";
 
 /** A one-event commit writes a page, so small pages spare flash. Smaller than this, they split too often to gain. */
 export const pageBytes = 2048;

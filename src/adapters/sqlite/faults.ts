@@ -1,7 +1,7 @@
+import { messageOf } from "../../protocol/problem.js";
+
 // SQLite's errors, told apart. The binding gives some of them a message but no code.
 const extendedCode = (error: unknown): number => (error as { errcode?: number }).errcode ?? 0;
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 const matches = (error: unknown, code: number, message: RegExp): boolean =>
   (extendedCode(error) & 0xff) === code || message.test(messageOf(error));

@@ -12,8 +12,8 @@ import {
   type StoreUsage,
 } from "../../broker/ports/store.js";
 import type { Block, BlockSummary } from "../../core/log/block.js";
+import { messageOf } from "../../protocol/problem.js";
 import { ExitGuard } from "./exit-guard.js";
-import { messageOf } from "./faults.js";
 import { type Call, openingId, portable, type Reply } from "./messages.js";
 
 export interface SqliteOptions {

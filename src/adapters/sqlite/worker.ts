@@ -1,9 +1,10 @@
 // The store's thread. Each turn commits whatever writes have gathered, and only then reads or tidies for a moment.
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { type Page, type ReadBlock, StoreError } from "../../broker/ports/store.js";
+import { messageOf } from "../../protocol/problem.js";
 import { Engine, type Write } from "./engine.js";
 import { ExitGuard } from "./exit-guard.js";
-import { isLocked, messageOf } from "./faults.js";
+import { isLocked } from "./faults.js";
 import { type Call, openingId, portable, type ReadCall, type Reply, type WriteCall } from "./messages.js";
 
 const port = parentPort as MessagePort;

@@ -1,6 +1,7 @@
 import { commandPlugin } from "../../adapters/command/plugin.js";
 import { emailPlugin } from "../../adapters/email/plugin.js";
 import { Egress, egressSpec } from "../../adapters/network/egress.js";
+import { syslogSink } from "../../adapters/syslog/sink.js";
 import { webhookPlugin } from "../../adapters/webhook/plugin.js";
 import { feature } from "../feature.js";
 
@@ -12,7 +13,12 @@ export const sinks = feature({
     const outbound = { egress, directory: host.directory };
     return {
       plugin: {
-        sinks: { ...webhookPlugin(outbound).sinks, ...emailPlugin(outbound).sinks, ...commandPlugin(outbound).sinks },
+        sinks: {
+          ...webhookPlugin(outbound).sinks,
+          ...emailPlugin(outbound).sinks,
+          ...commandPlugin(outbound).sinks,
+          syslog: syslogSink(outbound),
+        },
       },
       reload: (next) => egress.configure({ ...next.egress, local: host.isOpen() }),
     };

@@ -1,0 +1,45 @@
+import type { Socket } from "node:net";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { InputContext } from "../../broker/inputs/input.js";
+import type { Draft } from "../../core/log/draft.js";
+import { type Frame, Framer } from "../../core/syslog/framer.js";
+import { Joiner } from "../../core/syslog/joiner.js";
+
+/** How long a message waits for more of its lines. */
+const joinMs = 200;
+/** Left alone, Node reads up to 2 MiB from one socket before it looks at another, where an alarm may be waiting. */
+const bytesPerTurn = 32 * 1024;
+
+/** Feeds a connection's messages to the input, and stops reading while the input has no room. */
+export function readStream(
+  socket: Socket,
+  context: Pick<InputContext, "defaults" | "push" | "room">,
+  multiline: boolean,
+  admit: (frame: Frame, now: number) => Draft | undefined,
+): void {
+  let now = 0;
+  let full = false;
+  const take = (frame: Frame): void => {
+    const draft = admit(frame, now);
+    if (draft && !context.push(draft)) full = true;
+  };
+  const joiner = multiline ? new Joiner(take) : undefined;
+  const framer = new Framer(joiner ? (frame) => joiner.push(frame) : take);
+  const quiet: NodeJS.Timeout | undefined =
+    joiner && setTimeout(() => (socket.isPaused() ? quiet?.refresh() : joiner.flush()), joinMs);
+
+  socket.on("data", (chunk: Buffer) => {
+    now = context.defaults().now;
+    framer.push(chunk);
+    quiet?.refresh();
+    if (!full && chunk.length < bytesPerTurn) return;
+    socket.pause();
+    void (full ? context.room() : nextTurn()).then(() => socket.resume());
+    full = false;
+  });
+  socket.on("close", () => {
+    clearTimeout(quiet);
+    framer.end(socket.readableEnded);
+    joiner?.flush();
+  });
+}
