@@ -6,7 +6,7 @@ export const compression = { fast: 1, thorough: 6 } as const;
 
 const plain = 0;
 const deflated = 1;
-const bodyHeader = 9;
+export const bodyHeader = 9;
 const worthDeflating = 512;
 
 export const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);

@@ -1,7 +1,8 @@
 // The store's thread. Each turn commits whatever writes have gathered, and only then reads or tidies for a moment.
-import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
+import { MessageChannel, type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { type Page, type ReadBlock, StoreError } from "../../broker/ports/store.js";
 import { messageOf } from "../../protocol/problem.js";
+import { bodyHeader } from "./codec.js";
 import { Engine, type Write } from "./engine.js";
 import { ExitGuard } from "./exit-guard.js";
 import { isLocked } from "./faults.js";
@@ -14,6 +15,17 @@ const readMsPerTurn = 1;
 
 const warn = (warning: string): void => port.postMessage([{ warning }] satisfies Reply[]);
 const refusal = (id: number, { outcome, message }: StoreError): Reply => ({ id, outcome, message });
+
+const nowhere = new MessageChannel().port1;
+nowhere.close();
+
+/** This thread makes too little garbage to collect often, so large bodies, once packed, are freed by sending them away. */
+function freeBodies({ method, args }: WriteCall): void {
+  const blocks = method === "append" ? args[1].blocks : method === "replace" ? args[1] : [];
+  const large = new Set<ArrayBuffer>();
+  for (const { body } of blocks) portable(body, large);
+  if (large.size > 0) nowhere.postMessage(null, [...large]);
+}
 
 class Dispatcher {
   readonly #writes: WriteCall[] = [];
@@ -78,6 +90,7 @@ class Dispatcher {
     for (const call of this.#writes) {
       try {
         const write = this.engine.prepare(call);
+        freeBodies(call);
         group.push(write);
         bytes += write.storedBytes;
       } catch (error) {
@@ -108,7 +121,7 @@ class Dispatcher {
         if (call.method === "read") {
           const { items, through } = value as Page<ReadBlock>;
           value = {
-            items: items.map(({ summary, body }) => ({ summary, body: body && portable(body, moved) })),
+            items: items.map(({ summary, body }) => ({ summary, body: body && portable(body, moved, bodyHeader) })),
             through,
           };
         }
