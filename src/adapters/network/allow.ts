@@ -1,30 +1,26 @@
-import { BlockList, isIP } from "node:net";
 import { z } from "zod";
 import { TocsinError } from "../../protocol/problem.js";
 import { SpecError } from "../../protocol/resources/check.js";
 import { checked } from "../../protocol/resources/fields.js";
 import { quote } from "../../protocol/wording.js";
-import { isLoopback, parseAddress, plainAddress } from "./address.js";
+import { isLoopback, parseAddress } from "./address.js";
+import { contains, type Network, parseNetwork } from "./networks.js";
 
 const anyone = "anyone";
 const rememberedSenders = 10_000;
 
-function parseNetwork(text: string): [address: string, prefix: number, family: "ipv4" | "ipv6"] {
-  const [, address = "", prefix] = /^([^/%]+)(?:\/(\d{1,3}))?$/.exec(text.trim()) ?? [];
-  const version = isIP(address);
-  const bits = version === 4 ? 32 : 128;
-  if (version === 0 || Number(prefix ?? bits) > bits) {
-    throw new TocsinError(
-      "invalid",
-      `${quote(text)} is not a network. Write one like 10.0.0.0/8, 192.168.1.7 or fd00::/8, or the word ${anyone}.`,
-    );
-  }
-  return [address, Number(prefix ?? bits), version === 4 ? "ipv4" : "ipv6"];
+function networkOf(text: string): Network {
+  const network = parseNetwork(text.trim());
+  if (network) return network;
+  throw new TocsinError(
+    "invalid",
+    `${quote(text)} is not a network. Write one like 10.0.0.0/8, 192.168.1.7 or fd00::/8, or the word ${anyone}.`,
+  );
 }
 
 /** The `allow` key of a listener's options. */
 export const allowedNetworks = z
-  .array(checked((text) => text === anyone || parseNetwork(text), "10.0.0.0/8"))
+  .array(checked((text) => text === anyone || networkOf(text), "10.0.0.0/8"))
   .min(1)
   .max(1000)
   .describe("The networks that may send, or [anyone].");
@@ -32,15 +28,14 @@ export const allowedNetworks = z
 /** A test of senders' addresses. With no list, whoever can reach the socket may send. */
 export function allowList(networks: readonly string[] | undefined): (address: string) => boolean {
   if (networks === undefined || networks.includes(anyone)) return () => true;
-  const list = new BlockList();
-  for (const network of networks) list.addSubnet(...parseNetwork(network));
+  const list = networks.map(networkOf);
   // A check costs microseconds, and UDP asks for every datagram.
   const answers = new Map<string, boolean>();
   return (address) => {
     let allowed = answers.get(address);
     if (allowed === undefined) {
-      const plain = plainAddress(address).replace(/%.*/, "");
-      allowed = list.check(plain, plain.includes(":") ? "ipv6" : "ipv4");
+      const sender = parseNetwork(address);
+      allowed = sender !== undefined && list.some((network) => contains(network, sender));
       if (answers.size >= rememberedSenders) answers.clear();
       answers.set(address, allowed);
     }
