@@ -202,6 +202,11 @@ function toDraft(sent: string, defaults: Defaults): Draft {
     text = complete(text, event, defaults);
     time ??= Math.floor(defaults.now);
   }
+  return asDraft(text, event, time);
+}
+
+/** For a whole event whose attributes have been checked. */
+export function asDraft(text: string, event: Attributes, time: number | undefined): Draft {
   const whole = event as CloudEvent;
   return {
     text,

@@ -1,11 +1,11 @@
-import type { CloudEvent, EventInput } from "../../protocol/event.js";
+import type { EventInput } from "../../protocol/event.js";
 import { limits } from "../../protocol/limits.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { formatTime } from "../../protocol/time.js";
 import { formatSize } from "../../protocol/units.js";
 import type { Draft } from "../log/draft.js";
-import { admit, type Defaults } from "./admit.js";
-import { type Attributes, checkAttributes, readSeverity, readTime } from "./attributes.js";
+import { admit, asDraft, type Defaults } from "./admit.js";
+import { type Attributes, checkAttributes, readTime } from "./attributes.js";
 import { parseJson } from "./decode.js";
 
 /**
@@ -40,18 +40,5 @@ export function draftOf(text: string, event: Attributes): Draft {
   if (text.length * 3 > limits.eventBytes && Buffer.byteLength(text) > limits.eventBytes) {
     throw new TocsinError("too-large", `the event would be over the limit of ${formatSize(limits.eventBytes)}.`);
   }
-  const whole = event as CloudEvent;
-  return {
-    text,
-    id: whole.id,
-    type: whole.type,
-    source: whole.source,
-    subject: whole.subject ?? undefined,
-    severity: readSeverity(event.severitynumber),
-    alarmkey: whole.alarmkey ?? undefined,
-    cleared: whole.alarmstate === "cleared",
-    time: readTime("time", event.time),
-    expires: readTime("expirytime", event.expirytime),
-    event: whole,
-  };
+  return asDraft(text, event, readTime("time", event.time));
 }
