@@ -1,7 +1,16 @@
 // Makes a checkout runnable: installs the packages if they are missing, and compiles if the source has changed.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { takeLock } from "./lock.js";
@@ -56,6 +65,20 @@ function compile(digest) {
   renameSync(staging, join(root, "dist"));
 }
 
+/**
+ * To prepare a package from git, npm runs `npm install` in a temporary clone. Under `-g` that run is global too, and
+ * replaces the folder being installed with a link to the clone, which npm then deletes.
+ */
+function refuseDoomedInstall() {
+  const { _PACOTE_NO_PREPARE_: fromGit, npm_config_global_prefix: prefix } = process.env;
+  const installed = join(prefix ?? "", process.platform === "win32" ? "" : "lib", "node_modules", "tocsin");
+  if (!fromGit || !existsSync(installed) || realpathSync(installed) !== realpathSync(root)) return;
+  if (process.env.npm_config_global !== "true" && process.env.npm_config_location !== "global") return;
+  console.error("To install globally from a git URL, npm needs one more flag: npm install -g --install-links URL");
+  process.exit(1);
+}
+
+refuseDoomedInstall();
 const digest = sourceDigest();
 if (!isInstalled() || !isCompiled(digest)) {
   const { wasAbandoned } = await takeLock(join(root, ".build-lock"));

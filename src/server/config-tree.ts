@@ -42,12 +42,22 @@ const syntaxAdvice: Readonly<Record<string, string>> = {
   TAG_RESOLVE_FAILED: `"!" starts a tag. ${quoteIt}`,
 };
 
+/** What comes along when a file is pasted from a page, and shows as some other fault. */
+const pastingSlips = [
+  [/^```/m, "this is a Markdown fence, not YAML. Remove the line."],
+  [/(?<=^[ \w-]*:)\u00a0/m, "a non-breaking space is used. Retype it."],
+] as const;
+
 /** Reads YAML into values that know their places, with references to the environment filled in. */
 export function parseTree(source: ConfigText, environment: Environment): Tree {
   const documents = parseAllDocuments(maskReferences(source.text), { prettyErrors: false, uniqueKeys: false });
   const faults = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
   const fault = faults.find(({ code }) => code === "TAB_AS_INDENT") ?? faults[0];
   if (fault) {
+    for (const [pattern, advice] of pastingSlips) {
+      const offset = source.text.search(pattern);
+      if (offset >= 0) throw source.fault(offset, advice);
+    }
     const advice = syntaxAdvice[fault.code] ?? `this is not valid YAML. Check the indentation and brackets. ${quoteIt}`;
     throw source.fault(fault.pos[0], advice);
   }

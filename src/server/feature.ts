@@ -1,6 +1,6 @@
-import type { IncomingMessage } from "node:http";
-import type { Duplex } from "node:stream";
 import type { z } from "zod";
+import type { Route } from "../adapters/http/route.js";
+import type { Upgrade } from "../adapters/http/server.js";
 import type { BrokerApi } from "../broker/api.js";
 import type { Authenticator } from "../broker/authenticator.js";
 import type { Plugin } from "../broker/extensions.js";
@@ -18,11 +18,10 @@ export interface Host {
   isOpen(): boolean;
 }
 
-export type Upgrade = (request: IncomingMessage, socket: Duplex, head: Buffer) => void;
-
 /** What a feature adds to the main port. */
 export interface Endpoints {
-  /** By path. */
+  readonly routes?: readonly Route[];
+  /** WebSocket endpoints, by path. */
   readonly upgrades?: Readonly<Record<string, Upgrade>>;
   /** Ends its connections. The broker has drained, and still takes acknowledgements. */
   close?(): Promise<void>;
@@ -32,7 +31,7 @@ export interface Endpoints {
 export interface Part<Settings = unknown> {
   readonly plugin?: Plugin;
   /** Makes its resource kinds, with no effect. Each becomes a key of the config file. */
-  kinds?(broker: BrokerApi): readonly Kind[];
+  kinds?(broker: BrokerApi, plugins: readonly Plugin[]): readonly Kind[];
   /** Called once the broker has started. */
   endpoints?(broker: BrokerApi): Endpoints | Promise<Endpoints>;
   /** Called once the main port listens. */

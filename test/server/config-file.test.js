@@ -42,6 +42,8 @@ test("each common slip is named where it is", async () => {
     ["subscriptions:\n  a: { channel: b, maxAttempts: 0 }", /0 must be at least 1/],
     ["log:\n\tlevel: info", /:2:1 a tab is used/],
     ["log:\n\u00a0\u00a0level: info", /:2:1 a non-breaking space/],
+    ["name:\u00a0hq\ndata: b", /:1:6 a non-breaking space/],
+    ["```yaml\nname: hq\n```", /:1:1 this is a Markdown fence/],
     ["name: a\ndata: b\nname: c", /:3:1 name: this key is already given on line 1/],
     ['subscriptions:\n  7: {}\n  "7": {}', /:3:3 .*already given on line 2/],
     ["subscriptions:\n  a:\n    channel: *.oslo", /:3:14 .*put it in quotes/],
