@@ -1,0 +1,48 @@
+import { admit, type Defaults } from "../../core/events/admit.js";
+import { minify } from "../../protocol/json-text.js";
+import { limits } from "../../protocol/limits.js";
+import { TocsinError } from "../../protocol/problem.js";
+import { LineError, type Piece, Splitter } from "./splitter.js";
+import { EncodingError, toUtf8 } from "./to-utf8.js";
+
+// As long as what the broker fills in, which counts towards an event's size. The completed event is not kept.
+const standIns: Defaults = { source: "/".repeat(64), now: 0, newId: () => "0".repeat(36) };
+
+/** Holds an event to the broker's own rules, so that a file can be refused before any of it is sent. */
+export function checkEvent(text: string): void {
+  admit(text, standIns);
+}
+
+function checkPiece({ text, line }: Piece): void {
+  try {
+    checkEvent(text);
+  } catch (error) {
+    throw error instanceof TocsinError ? new LineError(line, error.message) : error;
+  }
+}
+
+/** Indentation is dropped only where it would put an event over the limit. */
+function fitted(piece: Piece): Piece {
+  return Buffer.byteLength(piece.text) > limits.eventBytes ? { ...piece, text: minify(piece.text) } : piece;
+}
+
+/** The events that each chunk completes. A fault is a LineError, which comes after every event before it. */
+export async function* readEvents(chunks: AsyncIterable<Buffer>, check: boolean): AsyncGenerator<Piece[]> {
+  const splitter = new Splitter();
+  let pieces: Piece[] = [];
+  try {
+    for await (const chunk of toUtf8(chunks)) {
+      for (const found of splitter.push(chunk)) {
+        const piece = found.text.length * 3 > limits.eventBytes ? fitted(found) : found;
+        if (check) checkPiece(piece);
+        pieces.push(piece);
+      }
+      yield pieces;
+      pieces = [];
+    }
+    splitter.end();
+  } catch (error) {
+    yield pieces;
+    throw error instanceof EncodingError ? new LineError(splitter.line, error.message) : error;
+  }
+}

@@ -1,0 +1,53 @@
+import type { Kinds, Resource } from "../../protocol/resources/resource.js";
+import { formatSize } from "../../protocol/units.js";
+import { amount, type Column, grouped, table, text } from "./table.js";
+
+type Known<Kind extends keyof Kinds> = Resource<Kinds[Kind]["spec"], Kinds[Kind]["status"]>;
+
+const channels: Column<Known<"channels">>[] = [
+  amount("EVENTS", ({ status }) => status.events),
+  amount("SIZE", ({ status }) => formatSize(status.bytes)),
+  amount("LAST", ({ status }) => status.last),
+  text("REMOVED", ({ status }) => {
+    const reasons = Object.entries(status.removed).filter(([, count]) => count > 0);
+    return reasons.map(([reason, count]) => `${grouped(count)} ${reason}`).join(", ") || null;
+  }),
+];
+
+const subscriptions: Column<Known<"subscriptions">>[] = [
+  text("CHANNEL", ({ spec }) => spec.channel),
+  text("STATE", ({ status }) => status.state),
+  amount("BACKLOG", ({ status }) => status.backlog),
+  amount("DEAD", ({ status }) => status.deadLetters),
+  text("TAKEN BY", ({ status: { sink, consumers } }) =>
+    sink ? `${sink.name} (${sink.state})` : `${consumers} consumer${consumers === 1 ? "" : "s"}`,
+  ),
+];
+
+/** A kind that is not here shows the plain values of its status. */
+const columnsByKind = new Map<string, readonly Column<never>[]>([
+  ["channels", channels],
+  ["subscriptions", subscriptions],
+]);
+
+const mostPlainColumns = 6;
+
+function plainColumns(resources: readonly Resource[]): Column<Resource>[] {
+  const plain = ({ status }: Resource): Map<string, unknown> =>
+    new Map(Object.entries(status ?? {}).filter(([, value]) => typeof value !== "object"));
+  const keys = new Set(resources.flatMap((resource) => [...plain(resource).keys()]));
+  return [...keys].slice(0, mostPlainColumns).map((key) => ({
+    title: key.replace(/(?<=[a-z])(?=[A-Z])/g, " ").toUpperCase(),
+    right: resources.some((resource) => typeof plain(resource).get(key) === "number"),
+    cell(resource) {
+      const value = plain(resource).get(key);
+      return typeof value === "number" || value === undefined ? value : String(value);
+    },
+  }));
+}
+
+export function resourceTable(kind: string, resources: readonly Resource[]): string {
+  const columns = (columnsByKind.get(kind) as Column<Resource>[] | undefined) ?? plainColumns(resources);
+  const title = kind.replace(/ies$/, "y").replace(/s$/, "").toUpperCase();
+  return table(resources, [text(title, ({ name }) => name), ...columns, text("MADE BY", ({ managedBy }) => managedBy)]);
+}
