@@ -45,7 +45,7 @@ const isNumber = (word: string | undefined): word is string => word !== undefine
  * names, enumerations and display hints, and passes over all else.
  */
 export function parseMib(text: string): MibModule[] {
-  const words = (text.match(token) ?? []).filter((word) => !word.startsWith("--"));
+  const words = (text.match(token) ?? []).filter((word) => !word.startsWith("--")).map(detached);
   const modules: MibModule[] = [];
   let module: MibModule | undefined;
   // Each step moves past all that it has read, so no file takes more than linear time.
@@ -62,6 +62,11 @@ export function parseMib(text: string): MibModule[] {
     } else if (next === "::=" && /^[A-Z]/.test(word) && words[at + 2] !== "BEGIN") at = readType(words, at, module);
   }
   return modules;
+}
+
+/** A name is kept for long, and as a slice of the text it would keep the whole file in memory. */
+function detached(word: string): string {
+  return word.startsWith('"') ? word : Buffer.from(word).toString();
 }
 
 function seek(words: readonly string[], wanted: string, from: number): number {
