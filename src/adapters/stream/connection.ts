@@ -1,0 +1,185 @@
+import type { Duplex } from "node:stream";
+import type { WebSocket } from "ws";
+import type { Actor, BrokerApi } from "../../broker/api.js";
+import type { Authenticator } from "../../broker/authenticator.js";
+import type { Cancel } from "../../broker/ports/clock.js";
+import { type ClientFrame, encodeFrame, type ServerFrame, streamLimits, streamVersion } from "../../protocol/frames.js";
+import { type Problem, TocsinError } from "../../protocol/problem.js";
+import { Consuming } from "./consuming.js";
+import { readFrame } from "./headers.js";
+import type { Peer } from "./peer.js";
+import { Publishing } from "./publishing.js";
+
+/** Reading stops while this much waits for the disk, or for the client to read. A frame counts as 4 KiB or more. */
+const busyBytes = 8 * 1024 * 1024;
+const leastFrameBytes = 4096;
+/** Generous, since a consumer's own work may hold up its answers. */
+const silentBeats = 6;
+const closingMs = 2000;
+
+/** One socket: its greeting, its heartbeat and its bounds. Frames go to the part that serves them. */
+export class Connection implements Peer {
+  actor: Actor = { subject: "" };
+  readonly closed: Promise<void>;
+  readonly #publishing = new Publishing(this);
+  readonly #consuming = new Consuming(this);
+  readonly #answering = new Set<Promise<void>>();
+  #state: "new" | "greeting" | "open" | "closing" = "new";
+  #workBytes = 0;
+  #silence = 0;
+  #cancelTimer: Cancel;
+
+  constructor(
+    readonly broker: BrokerApi,
+    private readonly authenticate: Authenticator,
+    private readonly socket: WebSocket,
+    wire: Duplex,
+    private token: string | undefined,
+  ) {
+    this.#cancelTimer = broker.clock.after(streamLimits.helloMs, () =>
+      this.#fail(new TocsinError("invalid", 'No hello came in time. Begin with {"op":"hello","version":1}.')),
+    );
+    let unproven = 0;
+    // Bytes, and not frames, are the sign of life: on a slow link one frame can take minutes.
+    wire.on("data", (chunk: Buffer) => {
+      this.#silence = 0;
+      if (this.actor.subject !== "" || this.#state === "open") return;
+      unproven += chunk.length;
+      if (unproven > streamLimits.helloBytes) socket.terminate();
+    });
+    wire.on("drain", () => {
+      this.#throttle();
+      this.#consuming.wake();
+    });
+    socket.on("message", (frame: Buffer) => {
+      try {
+        if (this.#state !== "closing") this.#receive(frame);
+      } catch (error) {
+        this.#fail(error);
+      }
+    });
+    socket.on("ping", () => this.#throttle());
+    socket.on("error", (error) => broker.logger.debug({ reason: error.message }, "A stream broke"));
+    this.closed = new Promise((resolve) => {
+      socket.once("close", () => {
+        this.#state = "closing";
+        this.#cancelTimer();
+        this.#consuming.close();
+        resolve();
+      });
+    });
+  }
+
+  get unsent(): number {
+    return this.socket.readyState === this.socket.OPEN ? this.socket.bufferedAmount : Number.POSITIVE_INFINITY;
+  }
+
+  send(header: ServerFrame, lines?: string, written?: () => void): void {
+    if (this.socket.readyState !== this.socket.OPEN) return;
+    this.socket.send(Buffer.from(encodeFrame(header, lines)), { binary: false }, written);
+  }
+
+  problemOf(error: unknown): Problem {
+    if (error instanceof TocsinError) return error.problem;
+    this.broker.logger.error({ err: error }, "A stream's frame failed");
+    return new TocsinError("internal", "The broker failed. Its log has the cause.").problem;
+  }
+
+  /** Answers what is under way, then says goodbye. */
+  async close(): Promise<void> {
+    if (this.#state !== "closing") {
+      this.#beginClosing();
+      await Promise.race([Promise.all(this.#answering), this.closed]);
+      this.socket.close(1001, "The broker is stopping.");
+    }
+    await this.closed;
+  }
+
+  #receive(frame: Buffer): void {
+    const { header, lines } = readFrame(frame);
+    if (this.#state !== (header.op === "hello" ? "new" : "open")) {
+      throw new TocsinError("invalid", "Send one hello, and wait for the welcome before any other frame.");
+    }
+    switch (header.op) {
+      case "hello":
+        this.#greet(header).catch((error: unknown) => this.#fail(error));
+        break;
+      case "publish":
+        this.#track(this.#publishing.publish(header, lines), frame.length);
+        break;
+      case "ack":
+      case "nack":
+        this.#track(this.#consuming.settle(header), frame.length);
+        break;
+      case "consume":
+        this.#consuming.consume(header);
+        break;
+      case "credit":
+        this.#consuming.credit(header);
+        break;
+      case "touch":
+        this.#consuming.touch(header);
+        break;
+      case "cancel":
+        this.#consuming.cancel(header);
+        break;
+    }
+    this.#throttle();
+  }
+
+  async #greet(hello: Extract<ClientFrame, { op: "hello" }>): Promise<void> {
+    this.#state = "greeting";
+    if (hello.version < streamVersion) {
+      throw new TocsinError("invalid", `This broker speaks version ${streamVersion} of the protocol. Ask for that.`);
+    }
+    this.token = hello.token ?? this.token;
+    this.actor = await this.authenticate(this.token);
+    if (this.#state !== "greeting") return;
+    this.#state = "open";
+    this.#cancelTimer();
+    const heartbeatMs = Math.min(300_000, Math.max(100, hello.heartbeatMs ?? 10_000));
+    this.send({ op: "welcome", version: streamVersion, broker: this.broker.name, heartbeatMs });
+    this.#beatEvery(heartbeatMs);
+  }
+
+  /** Silence is counted in beats and not in time, so a broker that was itself paused blames nobody. */
+  #beatEvery(ms: number): void {
+    this.#cancelTimer = this.broker.clock.after(ms, () => {
+      if (this.#workBytes < busyBytes && ++this.#silence > silentBeats) return this.socket.terminate();
+      this.send({ op: "beat" });
+      this.#beatEvery(ms);
+      // A token that has expired or been withdrawn ends the connections that it opened.
+      this.authenticate(this.token).catch((error: unknown) => this.#fail(error));
+    });
+  }
+
+  #track(answer: Promise<void>, frameBytes: number): void {
+    const bytes = Math.max(leastFrameBytes, frameBytes);
+    this.#workBytes += bytes;
+    this.#answering.add(answer);
+    answer.then(() => {
+      this.#workBytes -= bytes;
+      this.#answering.delete(answer);
+      this.#throttle();
+    });
+  }
+
+  #throttle(): void {
+    const busy = this.#workBytes >= busyBytes || this.socket.bufferedAmount >= busyBytes;
+    if (busy) this.socket.pause();
+    else if (this.socket.isPaused) this.socket.resume();
+  }
+
+  #fail(error: unknown): void {
+    if (this.#state === "closing") return;
+    this.#beginClosing();
+    this.send({ op: "error", problem: this.problemOf(error) });
+    this.socket.close(1008);
+  }
+
+  #beginClosing(): void {
+    this.#state = "closing";
+    this.#cancelTimer();
+    this.#cancelTimer = this.broker.clock.after(closingMs, () => this.socket.terminate());
+  }
+}

@@ -1,0 +1,15 @@
+import type { Actor, BrokerApi } from "../../broker/api.js";
+import type { ServerFrame } from "../../protocol/frames.js";
+import type { Problem } from "../../protocol/problem.js";
+
+/** An authenticated connection, as the parts that serve its frames see it. */
+export interface Peer {
+  readonly broker: BrokerApi;
+  readonly actor: Actor;
+  /** `written` is called when the frame has left for the network. */
+  send(header: ServerFrame, lines?: string, written?: () => void): void;
+  /** Bytes that wait for the network. */
+  readonly unsent: number;
+  /** What to tell the client. A fault of the program is logged, and not shown. */
+  problemOf(error: unknown): Problem;
+}

@@ -1,0 +1,19 @@
+export type { CloudEvent, EventInput, EventOrigin, EventRecord, PublishResult } from "../protocol/event.js";
+export { type Problem, type ProblemKind, TocsinError } from "../protocol/problem.js";
+export type { ChannelSpec, ChannelStatus } from "../protocol/resources/channel.js";
+export type { Resource } from "../protocol/resources/resource.js";
+export type {
+  DeadLetter,
+  Explanation,
+  SubscriptionSpec,
+  SubscriptionStatus,
+} from "../protocol/resources/subscription.js";
+export type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
+export type { Client } from "./client.js";
+export { connect } from "./connect.js";
+export type { ConsumeOptions } from "./consumer.js";
+export type { Delivery, NackOptions } from "./delivery.js";
+export type { ConnectOptions } from "./options.js";
+export type { Page, ReadRecord } from "./records.js";
+export type { ReadOptions } from "./requests.js";
+export type { TailOptions } from "./tail.js";

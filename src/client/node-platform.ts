@@ -1,0 +1,50 @@
+import type { Agent } from "node:http";
+import type { Platform } from "./platform.js";
+
+/** `node:http` with keep-alive makes about sixteen times as many small requests a second as Node's `fetch`. */
+export async function nodePlatform(trusted: string | Uint8Array | undefined, sockets: boolean): Promise<Platform> {
+  const ca = trusted === undefined ? undefined : Buffer.from(trusted);
+  const ws = sockets ? await import("ws") : undefined;
+  const agents = new Map<boolean, Agent>();
+  return {
+    async exchange({ method, url, headers, body, signal }) {
+      const secure = url.startsWith("https:");
+      const { Agent, request } = secure ? await import("node:https") : await import("node:http");
+      const agent = agents.get(secure) ?? new Agent({ keepAlive: true, timeout: 4000, ca });
+      agents.set(secure, agent);
+      // A URL object would resolve a subject such as "..".
+      const path = url.slice(new URL(url).origin.length);
+      return new Promise((resolve, reject) => {
+        request(url, { method, path, headers, agent, signal }, (response) =>
+          resolve({ status: response.statusCode ?? 0, chunks: response.setEncoding("utf8") }),
+        )
+          .on("error", reject)
+          .end(body);
+      });
+    },
+    open(url, events) {
+      if (!ws) throw new Error("The platform was loaded without WebSocket.");
+      const socket = new ws.WebSocket(url, { ca, perMessageDeflate: false });
+      let reason = "the connection closed";
+      socket.on("upgrade", (response) => socket.once("open", () => response.socket.on("data", events.alive)));
+      socket.on("open", events.opened);
+      socket.on("message", (frame) => events.frame(frame.toString()));
+      socket.on("error", (error: NodeJS.ErrnoException) => {
+        reason = error.message || (error.code ?? reason);
+      });
+      socket.on("close", () => events.closed(reason));
+      return {
+        send: (text) => socket.send(text),
+        close() {
+          socket.close(1000);
+          setTimeout(() => socket.terminate(), 500).unref();
+        },
+        destroy: () => socket.terminate(),
+      };
+    },
+    soon: (callback) => void setImmediate(callback),
+    close() {
+      for (const agent of agents.values()) agent.destroy();
+    },
+  };
+}

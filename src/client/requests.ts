@@ -1,0 +1,136 @@
+import { TocsinError } from "../protocol/problem.js";
+import type { Kinds, Resource } from "../protocol/resources/resource.js";
+import type { DeadLetter, Explanation, Start } from "../protocol/resources/subscription.js";
+import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
+import { type Http, pathOf, withQuery } from "./http.js";
+import { type Page, parsePage, parseRecord, type ReadRecord } from "./records.js";
+
+/** A kind that this version does not know, such as a plug-in's, is untyped. */
+type KindName = keyof Kinds | (string & {});
+type SpecOf<Kind> = Kind extends keyof Kinds ? Kinds[Kind]["spec"] : unknown;
+type ResourceOf<Kind> = Kind extends keyof Kinds ? Resource<Kinds[Kind]["spec"], Kinds[Kind]["status"]> : Resource;
+
+export interface PageOptions {
+  after?: number | undefined;
+  limit?: number | undefined;
+}
+
+export interface ReadOptions extends PageOptions {
+  /** Instead of `after`: `latest`, `earliest`, a time or a position. */
+  from?: Start | undefined;
+  filter?: string | undefined;
+}
+
+/** The part of a client that is one HTTP request a method. None of them is retried. */
+export class Requests {
+  readonly #http: Http;
+
+  constructor(http: Http) {
+    this.#http = http;
+  }
+
+  /** Any route. `body` is sent as JSON, and the answer is parsed; it is undefined when there is none. */
+  async request<T = unknown>(method: string, path: string, body?: unknown): Promise<T> {
+    if (!/^\/[!-~]*$/.test(path)) {
+      throw new TocsinError("invalid", 'A path begins with "/" and is escaped, as in /v1/info.');
+    }
+    return this.#http.json(method, path, { body: JSON.stringify(body) });
+  }
+
+  info(): Promise<BrokerInfo> {
+    return this.request("GET", "/v1/info");
+  }
+
+  status(): Promise<BrokerStatus> {
+    return this.request("GET", "/v1/status");
+  }
+
+  async read<Data = unknown>(channel: string, options: ReadOptions = {}): Promise<Page<ReadRecord<Data>>> {
+    const { after, from, limit, filter } = options;
+    const path = withQuery(pathOf("channels", channel, "events"), { after, from, limit, filter });
+    return parsePage(await this.#http.text("GET", path));
+  }
+
+  /** The latest record for a subject; undefined when there is none. */
+  async last<Data = unknown>(channel: string, subject: string): Promise<ReadRecord<Data> | undefined> {
+    try {
+      return parseRecord<ReadRecord<Data>>(await this.#http.text("GET", pathOf("channels", channel, "last", subject)));
+    } catch (error) {
+      if (error instanceof TocsinError && error.kind === "not-found") return undefined;
+      throw error;
+    }
+  }
+
+  get<Kind extends KindName>(kind: Kind, name: string): Promise<ResourceOf<Kind>> {
+    return this.request("GET", pathOf(kind, name));
+  }
+
+  async list<Kind extends KindName>(kind: Kind): Promise<ResourceOf<Kind>[]> {
+    return (await this.request<{ items: ResourceOf<Kind>[] }>("GET", pathOf(kind))).items;
+  }
+
+  async put<Kind extends KindName>(
+    kind: Kind,
+    name: string,
+    spec: SpecOf<Kind>,
+  ): Promise<ResourceOf<Kind> & { created: boolean }> {
+    let created = false;
+    const heard = (status: number): void => {
+      created = status === 201;
+    };
+    const resource = await this.#http.json<ResourceOf<Kind>>("PUT", pathOf(kind, name), {
+      body: JSON.stringify(spec),
+      heard,
+    });
+    return { ...resource, created };
+  }
+
+  delete(kind: KindName, name: string): Promise<void> {
+    return this.request("DELETE", pathOf(kind, name));
+  }
+
+  why(name: string, id: string, { source }: { source?: string | undefined } = {}): Promise<Explanation> {
+    return this.request("GET", withQuery(pathOf("subscriptions", name, "why"), { id, source }));
+  }
+
+  pause(name: string): Promise<void> {
+    return this.request("POST", pathOf("subscriptions", name, "pause"));
+  }
+
+  resume(name: string): Promise<void> {
+    return this.request("POST", pathOf("subscriptions", name, "resume"));
+  }
+
+  /** Gives up the backlog before `to` (default: all of it), of one lane or of all. */
+  skip(name: string, options: { lane?: string | undefined; to?: Start | undefined } = {}): Promise<void> {
+    return this.request("POST", pathOf("subscriptions", name, "skip"), options);
+  }
+
+  rewind(name: string, options: { lane?: string | undefined; to: Start }): Promise<void> {
+    return this.request("POST", pathOf("subscriptions", name, "rewind"), options);
+  }
+
+  async deadLetters(name: string, { after, limit }: PageOptions = {}): Promise<Page<ReadRecord & DeadLetter>> {
+    return parsePage(await this.#http.text("GET", withQuery(pathOf("subscriptions", name, "dead"), { after, limit })));
+  }
+
+  /** Delivers dead letters again (default: all). Resolves with how many. */
+  replay(name: string, letters?: readonly number[]): Promise<number> {
+    return this.#settleLetters(name, "replay", letters);
+  }
+
+  discard(name: string, letters?: readonly number[]): Promise<number> {
+    return this.#settleLetters(name, "discard", letters);
+  }
+
+  /** `event` is an object, or its JSON text. */
+  evaluate(filter: string, event: object | string): Promise<{ value: unknown; errors: string[] }> {
+    const body = `{"filter":${JSON.stringify(filter)},"event":${typeof event === "string" ? event : JSON.stringify(event)}}`;
+    return this.#http.json("POST", "/v1/filters/evaluate", { body });
+  }
+
+  async #settleLetters(name: string, verb: string, letters: readonly number[] | undefined): Promise<number> {
+    return (await this.request<{ count: number }>("POST", pathOf("subscriptions", name, "dead", verb), { letters }))
+      .count;
+  }
+}

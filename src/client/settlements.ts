@@ -1,0 +1,134 @@
+import { extendRanges, type Range, streamLimits } from "../protocol/frames.js";
+import { limits } from "../protocol/limits.js";
+import { TocsinError } from "../protocol/problem.js";
+import type { Held, NackOptions, Settler } from "./delivery.js";
+import { type Http, pathOf } from "./http.js";
+import { milliseconds } from "./options.js";
+import type { Stream } from "./stream.js";
+import { type Deferred, deferred, isPassing } from "./waiting.js";
+
+const acksPerFrame = 1024;
+
+export function rangesOf(deliveries: readonly Held[]): Range[] {
+  const ranges: Range[] = [];
+  for (const { number } of deliveries) extendRanges(ranges, number);
+  return ranges;
+}
+
+/** Acknowledgements on their way, for a whole client. They go by number on the stream, and otherwise by receipt. */
+export class Settlements {
+  /** Settled so far, by which progress shows. */
+  answered = 0;
+  readonly #pending = new Set<Promise<unknown>>();
+  /** By `ref`. Undefined says that the stream could not do it. */
+  readonly #unanswered = new Map<number, (done: true | TocsinError | undefined) => void>();
+  readonly #closing = new AbortController();
+  /** Consumers with lower ids were on an earlier socket. */
+  #firstLive = 1;
+
+  constructor(
+    private readonly http: Http,
+    private readonly stream: Stream | undefined,
+    private readonly retryForMs: number,
+  ) {
+    stream?.listeners.add({
+      frame: (header) => {
+        if (header.op !== "settled") return;
+        const error = header.problem && TocsinError.fromProblem(header.problem);
+        this.#unanswered.get(header.ref)?.(header.unknown || isPassing(error) ? undefined : (error ?? true));
+        this.#unanswered.delete(header.ref);
+      },
+      down: () => {
+        this.#firstLive = stream.newId();
+        for (const answer of this.#unanswered.values()) answer(undefined);
+        this.#unanswered.clear();
+      },
+    });
+  }
+
+  /** `send` lets the acknowledgements gathered so far leave at once. */
+  settlerFor(subscription: string): Settler & { send(): void } {
+    let gathered: { deliveries: Held[]; done: Deferred<void> } | undefined;
+    const send = (): void => {
+      gathered?.done.resolve(this.#settle(subscription, gathered.deliveries));
+      gathered = undefined;
+    };
+    return {
+      send,
+      ack: (delivery) => {
+        if (gathered && gathered.deliveries[0]?.consumer !== delivery.consumer) send();
+        if (!gathered) {
+          gathered = { deliveries: [], done: deferred() };
+          this.#track(gathered.done.promise);
+          this.http.platform.soon(send);
+        }
+        const { deliveries, done } = gathered;
+        if (deliveries.push(delivery) >= acksPerFrame || this.#closing.signal.aborted) send();
+        return done.promise;
+      },
+      nack: (delivery, { delay = 0, reason }) => {
+        const nack = {
+          delayMs: Math.ceil(milliseconds(delay)),
+          reason: reason?.toString().slice(0, limits.attributeLength),
+        };
+        return this.#track(this.#settle(subscription, [delivery], nack));
+      },
+      touch: (deliveries) => {
+        const id = deliveries[0]?.consumer;
+        if (id === undefined) return;
+        if (!this.#isLive(id)) return void this.byReceipt(subscription, "touch", deliveries);
+        const ranges = rangesOf(deliveries);
+        while (ranges.length > 0) this.stream?.send({ op: "touch", id, ranges: ranges.splice(0, streamLimits.ranges) });
+      },
+    };
+  }
+
+  /** One try, since `ackWait` makes up for a failure. */
+  byReceipt(subscription: string, verb: "touch" | "release", deliveries: readonly Held[]): Promise<unknown> {
+    const body = JSON.stringify({ receipts: deliveries.map(({ receipt }) => receipt) });
+    return this.#track(this.http.text("POST", pathOf("subscriptions", subscription, verb), { body }).catch(() => {}));
+  }
+
+  /** Resolves once those made so far are answered, or have failed. */
+  async flush(): Promise<void> {
+    await Promise.allSettled(this.#pending);
+  }
+
+  close(): void {
+    this.#closing.abort();
+  }
+
+  #isLive(consumer: number): boolean {
+    return this.stream?.up === true && consumer >= this.#firstLive;
+  }
+
+  #track<T>(promise: Promise<T>): Promise<T> {
+    const forget = (): void => {
+      this.answered++;
+      this.#pending.delete(promise);
+    };
+    this.#pending.add(promise);
+    promise.then(forget, forget);
+    return promise;
+  }
+
+  async #settle(
+    subscription: string,
+    deliveries: readonly Held[],
+    nack?: { delayMs: number; reason: NackOptions["reason"] },
+  ): Promise<void> {
+    const { stream } = this;
+    const id = (deliveries[0] as Held).consumer;
+    if (stream && this.#isLive(id)) {
+      const frame = { id, ref: stream.newId(), ranges: rangesOf(deliveries) };
+      stream.send(nack ? { op: "nack", ...frame, ...nack } : { op: "ack", ...frame });
+      const done = await new Promise((resolve) => this.#unanswered.set(frame.ref, resolve));
+      if (done === true) return;
+      if (done) throw done;
+    }
+    const receipts = deliveries.map(({ receipt }) => receipt);
+    const body = nack ? { receipts, delay: `${nack.delayMs}ms`, reason: nack.reason } : { receipts };
+    const path = pathOf("subscriptions", subscription, nack ? "nack" : "ack");
+    await this.http.insist(path, body, this.retryForMs, this.#closing.signal);
+  }
+}

@@ -1,0 +1,51 @@
+import { TocsinError } from "../protocol/problem.js";
+
+export type Timer = ReturnType<typeof setTimeout>;
+
+export interface Deferred<T> {
+  readonly promise: Promise<T>;
+  resolve(value: T | PromiseLike<T>): void;
+  reject(error: unknown): void;
+}
+
+/** A promise that may be ignored: its rejection is never an unhandled one. */
+export function deferred<T = void>(): Deferred<T> {
+  let settle!: Omit<Deferred<T>, "promise">;
+  const promise = new Promise<T>((resolve, reject) => {
+    settle = { resolve, reject };
+  });
+  promise.catch(() => {});
+  return { promise, ...settle };
+}
+
+/** A longer timer would overflow, and fire at once. */
+export function after(ms: number, callback: () => void): Timer {
+  return setTimeout(callback, Math.min(ms, 2 ** 31 - 1));
+}
+
+/** Ends early, and quietly, when the signal aborts. */
+export function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const wake = (): void => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", wake);
+      resolve();
+    };
+    const timer = after(signal.aborted ? 0 : ms, wake);
+    signal.addEventListener("abort", wake);
+  });
+}
+
+/** Doubles from 50 ms to 5 s. Half of it is random, so that clients do not all return at once. */
+export function backoff(failures: number): number {
+  return Math.min(5000, 50 * 2 ** failures) * (0.5 + Math.random() / 2);
+}
+
+/** The same request may succeed later. */
+export function isPassing(error: unknown): error is TocsinError {
+  return error instanceof TocsinError && (error.kind === "unavailable" || error.kind === "storage-full");
+}
+
+export function closedError(): TocsinError {
+  return new TocsinError("conflict", "The client is closed. Call connect() for a new one.");
+}
