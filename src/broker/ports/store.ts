@@ -1,8 +1,8 @@
 import type { Block, BlockSummary } from "../../core/log/block.js";
 import type { Need } from "../../core/log/need.js";
+import type { StateWrite } from "../../core/state/row.js";
 
-/** Sets a key of the state table to a text, or with undefined removes it. */
-export type StateWrite = readonly [key: string, value: string | undefined];
+export type { StateWrite };
 
 export interface ChannelHead {
   readonly name: string;

@@ -19,7 +19,7 @@ export class Entry implements Facts {
   readonly cleared: boolean;
   readonly time: number | undefined;
   readonly expires: number | undefined;
-  #parsed: CloudEvent | undefined;
+  #parsed: Pick<Facts, "event"> | undefined;
 
   constructor(
     facts: Omit<Facts, "event" | "severity">,
@@ -30,7 +30,8 @@ export class Entry implements Facts {
     /** The log already held a newer event with its `alarmkey` when it arrived. */
     readonly late: boolean,
     readonly copyOf: CopyNote | undefined,
-    parsed?: CloudEvent,
+    /** Its draft, which may have parsed the text already. */
+    parsed?: Pick<Facts, "event">,
   ) {
     this.text = facts.text;
     this.type = facts.type;
@@ -56,8 +57,12 @@ export class Entry implements Facts {
   }
 
   get event(): CloudEvent {
-    this.#parsed ??= JSON.parse(this.text) as CloudEvent;
-    return this.#parsed;
+    this.#parsed ??= { event: JSON.parse(this.text) as CloudEvent };
+    return this.#parsed.event;
+  }
+
+  hasExpired(time: number): boolean {
+    return this.expires !== undefined && this.expires <= time;
   }
 
   /** Lets go of the parsed form, which is several times the size of the text. */

@@ -1,0 +1,268 @@
+import { AlarmKeys, type KeyState } from "../../core/log/alarm-keys.js";
+import { ClockGuard } from "../../core/log/clock-guard.js";
+import type { Draft } from "../../core/log/draft.js";
+import type { Entry } from "../../core/log/entry.js";
+import { anything } from "../../core/log/need.js";
+import type { RangeSet } from "../../core/log/range-set.js";
+import type { StateWrite } from "../../core/state/row.js";
+import { SavedMap } from "../../core/state/saved-map.js";
+import { severity } from "../../protocol/event.js";
+import { limits } from "../../protocol/limits.js";
+import { isOwnChannel } from "../../protocol/names.js";
+import { messageOf, TocsinError } from "../../protocol/problem.js";
+import type { Published, Writer } from "../api.js";
+import type { Runtime } from "../runtime.js";
+import { Appender, type AppenderHost, type Claim } from "./appender.js";
+import { Channel } from "./channel.js";
+import { Reader } from "./reader.js";
+import { Tail } from "./tail.js";
+import { WriterStates } from "./writer-states.js";
+
+const marksPrefix = "mark/";
+const keysPrefix = "alarmkeys/";
+/** Bounds what a start after a crash replays. */
+const sweepEvents = 40_000;
+const windowSlots = 2_000_000;
+/** A publish may use the room kept for critical events if it carries no more than this of other events. */
+const strayBytes = 64 * 1024;
+
+/** Derives state from the log. After a crash it is shown the latest events again, and must take that in its stride. */
+export interface Follower {
+  /** Sees every commit, in order, before its publishers are answered. */
+  committed(channel: string, entries: readonly Entry[]): void;
+  /** These positions no longer hold events. */
+  removed?(channel: string, positions: RangeSet): void;
+  /** Makes durable all that it has made of the commits so far. */
+  save?(): Promise<void>;
+}
+
+/** Decides whether the store has room. */
+export type Doorman = Pick<AppenderHost, "reserve" | "failed">;
+
+function claimOf(drafts: readonly Draft[]): Claim {
+  let [bytes, routineBytes, highest] = [0, 0, 0];
+  for (const draft of drafts) {
+    // What a clear counts as is settled only at its commit, so here it gets the benefit of the doubt.
+    const level = draft.cleared ? Math.max(draft.severity, severity.critical) : draft.severity;
+    bytes += draft.text.length;
+    if (level < severity.critical) routineBytes += draft.text.length;
+    if (draft.severity > highest) highest = draft.severity;
+  }
+  return { events: drafts.length, bytes, highest, urgent: routineBytes < bytes && routineBytes <= strayBytes };
+}
+
+/** The channels of one broker: the one way in, and the followers that hear of each commit. */
+export class Log {
+  readonly channels = new Map<string, Channel>();
+  readonly tail = new Tail();
+  readonly guard = new ClockGuard();
+  readonly reader: Reader;
+  keys = new AlarmKeys(new SavedMap(keysPrefix));
+  queuedBytes = 0;
+  readonly #followers = new Set<Follower>();
+  /** Least recently used first. */
+  readonly #appenders = new Map<string, Appender>();
+  readonly #unswept = new Set<Channel>();
+  #unsweptEvents = 0;
+  #epoch = "";
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly doorman: Doorman,
+  ) {
+    const { store, clock, health } = runtime;
+    this.reader = new Reader({
+      store,
+      clock,
+      health,
+      tail: this.tail,
+      head: (name) => this.head(name),
+      trusted: () => this.trusted(),
+    });
+  }
+
+  async open(epoch: string): Promise<void> {
+    const { store } = this.runtime;
+    this.#epoch = epoch;
+    for (const { name, last, count, bytes } of await store.channels()) {
+      Object.assign(this.channel(name), { last, count, bytes });
+    }
+    for (const [key, text] of await store.readState(marksPrefix)) {
+      const channel = this.channels.get(key.slice(marksPrefix.length));
+      if (channel === undefined) continue;
+      const { mark, hidden } = JSON.parse(text) as { mark: number; hidden: boolean };
+      channel.mark = mark;
+      channel.hidden = hidden && mark === channel.last;
+    }
+    this.keys = new AlarmKeys(new SavedMap<KeyState>(keysPrefix, await store.readState(keysPrefix)));
+  }
+
+  /** Shows the followers what they may not have saved. Nothing is committed until this is done. */
+  async replay(): Promise<void> {
+    for (const channel of [...this.channels.values()]) {
+      for (let after = channel.mark; after < channel.last; ) {
+        const { entries, through } = await this.reader.scan(channel.name, after);
+        this.#show(channel, entries);
+        after = through;
+      }
+    }
+  }
+
+  follow(follower: Follower): () => void {
+    this.#followers.add(follower);
+    return () => this.#followers.delete(follower);
+  }
+
+  head(channel: string): number {
+    return this.channels.get(channel)?.last ?? 0;
+  }
+
+  /** The time by which things expire. */
+  trusted(): number {
+    return this.guard.trusted(this.runtime.clock.now());
+  }
+
+  /** Makes the channel if it is new. */
+  channel(name: string): Channel {
+    let channel = this.channels.get(name);
+    if (channel === undefined) {
+      channel = new Channel(name, { broker: this.runtime.name, channel: name, epoch: this.#epoch });
+      this.channels.set(name, channel);
+    }
+    return channel;
+  }
+
+  checkRoomFor(name: string): void {
+    if (this.channels.size < limits.channels || this.channels.has(name) || isOwnChannel(name)) return;
+    if ([...this.channels.values()].filter(({ hidden }) => !hidden).length < limits.channels) return;
+    throw new TocsinError(
+      "conflict",
+      `A broker holds at most ${limits.channels} channels. Delete some, or tell events apart by subject instead.`,
+    );
+  }
+
+  append(name: string, drafts: readonly Draft[], publisher: string, writer?: Writer): Promise<Published> {
+    const claim = claimOf(drafts);
+    const room = limits.writeQueueBytes + (claim.urgent ? limits.criticalQueueBytes : 0);
+    if (this.queuedBytes > 0 && this.queuedBytes + claim.bytes > room) {
+      return Promise.reject(
+        new TocsinError(
+          "unavailable",
+          "Events are arriving faster than the disk takes them. Nothing was stored; send them again shortly.",
+        ),
+      );
+    }
+    this.queuedBytes += claim.bytes;
+    return new Promise<Published>((resolve, reject) => {
+      this.#appender(name).add({ ...claim, drafts, publisher, writer, resolve, reject });
+    }).finally(() => {
+      this.queuedBytes -= claim.bytes;
+    });
+  }
+
+  writerState(channel: string, writer: string): Promise<unknown> {
+    return new WriterStates(this.runtime.store, channel).read(writer);
+  }
+
+  removed(channel: Channel, positions: RangeSet): void {
+    this.tail.forget(channel.name, positions.max);
+    for (const follower of this.#followers) follower.removed?.(channel.name, positions);
+  }
+
+  hide(channel: Channel): Promise<void> {
+    channel.hidden = true;
+    this.#unswept.add(channel);
+    return this.sweep();
+  }
+
+  /** Has every follower save, and then moves the marks up. */
+  async sweep(): Promise<void> {
+    const { saver } = this.runtime;
+    const heads = [...this.#unswept].map((channel) => [channel, channel.last] as const);
+    this.#unsweptEvents = 0;
+    await Promise.all([saver.save(this.keys.saved), ...[...this.#followers].map((follower) => follower.save?.())]);
+    const changes = (): StateWrite[] =>
+      heads.map(([channel, last]) => {
+        channel.mark = Math.max(channel.mark, last);
+        if (channel.mark === channel.last) this.#unswept.delete(channel);
+        return [marksPrefix + channel.name, JSON.stringify({ mark: channel.mark, hidden: channel.hidden })];
+      });
+    await saver.save({ changes });
+  }
+
+  /** Keeps the duplicate windows of all channels within one budget. */
+  unloadIdle(): void {
+    let slots = 0;
+    for (const appender of [...this.#appenders.values()].reverse()) {
+      slots += appender.windowSize;
+      if (slots > windowSlots) appender.unload();
+    }
+  }
+
+  async settle(): Promise<void> {
+    await Promise.all([...this.#appenders.values()].map((appender) => appender.idle));
+  }
+
+  #appender(name: string): Appender {
+    const { store, clock } = this.runtime;
+    const appender =
+      this.#appenders.get(name) ??
+      new Appender(this.channel(name), {
+        store,
+        clock,
+        keys: this.keys,
+        reserve: (claim) => this.doorman.reserve(claim),
+        failed: (error, events) => this.doorman.failed(error, events),
+        committed: (channel, entries) => this.#committed(channel, entries),
+        catchUp: (channel) => this.#catchUp(channel),
+      });
+    this.#appenders.delete(name);
+    this.#appenders.set(name, appender);
+    return appender;
+  }
+
+  #committed(channel: Channel, entries: readonly Entry[]): void {
+    for (const { text, expires } of entries) {
+      channel.bytes += text.length;
+      if (expires !== undefined && expires < channel.nextExpiry) channel.nextExpiry = expires;
+    }
+    channel.last = (entries.at(-1) as Entry).position;
+    channel.count += entries.length;
+    channel.stored += entries.length;
+    channel.commits++;
+    channel.hidden = false;
+    this.tail.add(channel.name, entries);
+    this.#show(channel, entries);
+    this.#unsweptEvents += entries.length;
+    // A failure here is reported by the next routine sweep.
+    if (this.#unsweptEvents >= sweepEvents) this.sweep().catch(() => undefined);
+  }
+
+  #show(channel: Channel, entries: readonly Entry[]): void {
+    this.#unswept.add(channel);
+    for (const entry of entries) this.keys.committed(entry);
+    for (const follower of this.#followers) {
+      try {
+        follower.committed(channel.name, entries);
+      } catch (error) {
+        // The events are stored, so their publishers and the other followers must still hear so.
+        this.runtime.logger.error(
+          { channel: channel.name, err: error },
+          `A follower of the log failed: ${messageOf(error)}`,
+        );
+      }
+    }
+    for (const entry of entries) entry.shrink();
+  }
+
+  async #catchUp(channel: Channel): Promise<void> {
+    const stored = (await this.runtime.store.channels()).find(({ name }) => name === channel.name)?.last ?? 0;
+    while (channel.last < stored) {
+      this.tail.forget(channel.name, channel.last);
+      const { entries, through } = await this.reader.scan(channel.name, channel.last, anything, stored);
+      if (entries.length > 0) this.#committed(channel, entries);
+      channel.last = through;
+      this.tail.forget(channel.name, through);
+    }
+  }
+}

@@ -1,0 +1,199 @@
+import { anything } from "../../core/log/need.js";
+import { severity } from "../../protocol/event.js";
+import { deadPrefix } from "../../protocol/names.js";
+import { TocsinError } from "../../protocol/problem.js";
+import type { StoreStatus } from "../../protocol/status.js";
+import { formatSize, parseSize } from "../../protocol/units.js";
+import type { StoreError, StoreUsage } from "../ports/store.js";
+import type { Runtime } from "../runtime.js";
+import type { Serial } from "../serial.js";
+import type { Claim } from "./appender.js";
+import type { Channel } from "./channel.js";
+import { type Debts, lowestFloor } from "./debts.js";
+import type { Log } from "./log.js";
+import type { Rewriter } from "./rewriter.js";
+
+const MiB = 1024 * 1024;
+const diskShare = 0.8;
+const nearShare = 0.8;
+/** What an event and a commit take beyond their JSON, at worst. */
+const eventOverhead = 32;
+const commitOverhead = 512;
+/** How long `full` is reported after the last refusal or shedding, and how often a vain search for room is repeated. */
+const fullForMs = 10_000;
+const vainForMs = 1000;
+
+export interface SpaceParts {
+  readonly log: Log;
+  readonly rewriter: Rewriter;
+  readonly debts: Debts;
+  /** Held while blocks are rewritten. */
+  readonly rewriting: Serial;
+}
+
+/** Keeps the store within its limit, with the last part of the room kept for critical events. */
+export class Space {
+  #usage: StoreUsage = { usedBytes: 0, diskBytes: 0, freeBytes: 0 };
+  #limit = 0;
+  /** Bytes let in since the store was last measured. Compression makes the truth smaller. */
+  #unmeasured = 0;
+  #pressedAt = Number.NEGATIVE_INFINITY;
+  #vain = { at: Number.NEGATIVE_INFINITY, highest: 0 };
+  #refused = 0;
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly parts: SpaceParts,
+  ) {}
+
+  async measure(): Promise<void> {
+    const counted = this.#unmeasured;
+    this.#usage = await this.runtime.store.usage();
+    this.#unmeasured = Math.max(0, this.#unmeasured - counted);
+    const maxSize = this.runtime.settings().store?.maxSize;
+    this.#limit = maxSize === undefined ? Math.floor(diskShare * this.#usage.diskBytes) : parseSize(maxSize);
+  }
+
+  reserve(claim: Claim): Promise<void> | undefined {
+    if (claim.events === 0) return undefined;
+    const cost = claim.bytes + claim.events * eventOverhead + commitOverhead;
+    if (this.#unmeasured + cost > Math.min(this.#underLimit(claim.urgent), this.#onDisk(claim.urgent)))
+      return this.#findRoom(claim, cost);
+    this.#unmeasured += cost;
+    return undefined;
+  }
+
+  failed(error: StoreError, events: number): void {
+    if (error.outcome !== "full") {
+      this.runtime.logger.error({ outcome: error.outcome }, `A commit failed: ${error.message}`);
+      return;
+    }
+    this.#refused += events;
+    this.#pressedAt = this.runtime.clock.now().mono;
+  }
+
+  status(): StoreStatus {
+    const { usedBytes } = this.#usage;
+    const pressed = this.runtime.clock.now().mono - this.#pressedAt < fullForMs;
+    const full = pressed || Math.min(this.#underLimit(false), this.#onDisk(false)) <= 0;
+    const state = full ? "full" : usedBytes >= nearShare * this.#limit ? "near" : "ok";
+    let shed = 0;
+    for (const { removed } of this.parts.log.channels.values()) shed += removed.shed ?? 0;
+    const whenFull = this.runtime.settings().store?.whenFull ?? "refuse";
+    const heldBy = state === "ok" ? [] : this.#holders();
+    return { state, usedBytes, limitBytes: this.#limit, whenFull, heldBy, shed, refused: this.#refused };
+  }
+
+  /** Raises or clears the alarm about space. */
+  report(): void {
+    const { state } = this.status();
+    if (state === "ok") this.runtime.health.clear("store.space", "The store has room again.");
+    else
+      this.runtime.health.raise(
+        "store.space",
+        state === "full" ? severity.critical : severity.error,
+        this.#situation(),
+      );
+  }
+
+  #underLimit(urgent: boolean): number {
+    return this.#limit - (urgent ? 0 : Math.min(this.#limit / 10, 256 * MiB)) - this.#usage.usedBytes;
+  }
+
+  /** Some of the disk is always left for acknowledgements and compaction. */
+  #onDisk(urgent: boolean): number {
+    return this.#usage.freeBytes - Math.min(this.#usage.diskBytes / 20, 64 * MiB) / (urgent ? 4 : 1);
+  }
+
+  async #findRoom(claim: Claim, cost: number): Promise<void> {
+    await this.measure();
+    const fits = (): boolean => cost <= Math.min(this.#underLimit(claim.urgent), this.#onDisk(claim.urgent));
+    // A disk that something else has filled is no reason to give up events, nor is a batch that could never fit.
+    if (cost > this.#underLimit(claim.urgent) && cost < this.#limit / 2)
+      await this.parts.rewriting.run(() => this.#makeRoom(claim, cost));
+    if (fits()) {
+      this.#unmeasured += cost;
+      return;
+    }
+    this.#refused += claim.events;
+    this.#pressedAt = this.runtime.clock.now().mono;
+    throw new TocsinError(
+      "storage-full",
+      `There is no room for ${formatSize(claim.bytes)} more, and nothing was stored. ${this.#situation()}`,
+    );
+  }
+
+  async #makeRoom({ highest, urgent }: Claim, cost: number): Promise<void> {
+    const { mono } = this.runtime.clock.now();
+    if (cost <= this.#underLimit(urgent) || (mono - this.#vain.at < vainForMs && highest <= this.#vain.highest)) return;
+    const enough = async (): Promise<boolean> => {
+      await this.measure();
+      return this.#underLimit(urgent) >= cost + Math.min(this.#limit / 20, 16 * MiB);
+    };
+    const channels = [...this.parts.log.channels.values()].filter(
+      ({ name, count }) => count > 0 && name !== "tocsin.audit",
+    );
+    channels.sort((a, b) => b.bytes - a.bytes);
+    if (await this.#removeDelivered(channels, enough)) return;
+    if (this.runtime.settings().store?.whenFull === "shed") {
+      this.#pressedAt = mono;
+      // Never to make room for something less severe.
+      for (let level = 1; level <= highest; level++) if (await this.#shed(channels, level, enough)) return;
+    }
+    this.#vain = { at: mono, highest };
+  }
+
+  /** History that every subscription has finished with goes first, whatever the setting. */
+  async #removeDelivered(channels: readonly Channel[], enough: () => Promise<boolean>): Promise<boolean> {
+    const { log, debts, rewriter } = this.parts;
+    for (const channel of channels) {
+      const to = channel.name.startsWith(deadPrefix)
+        ? 0
+        : Math.min(lowestFloor(debts, channel.name) ?? 0, channel.last);
+      for await (const summary of log.reader.summaries(channel.name, { from: 1, to, need: anything })) {
+        if (summary.last > to) break;
+        await rewriter.empty(channel, [summary], "retention");
+        if (await enough()) return true;
+      }
+    }
+    return false;
+  }
+
+  async #shed(channels: readonly Channel[], level: number, enough: () => Promise<boolean>): Promise<boolean> {
+    const { log, rewriter } = this.parts;
+    for (const channel of channels) {
+      for await (const summary of log.reader.summaries(channel.name, {
+        from: 1,
+        to: channel.last,
+        need: { severities: 1 << level },
+      })) {
+        if (summary.severities.length === 1) await rewriter.empty(channel, [summary], "shed");
+        else await rewriter.remove(channel, summary, "shed", (entry) => entry.severity === level);
+        if (await enough()) return true;
+      }
+    }
+    return false;
+  }
+
+  /** An estimate: a subscription's share of a channel is the share of the positions that lie beyond its floor. */
+  #holders(): StoreStatus["heldBy"] {
+    const holders: StoreStatus["heldBy"] = [];
+    for (const { name: channel, last, count, bytes } of this.parts.log.channels.values()) {
+      for (const [subscription, floor] of this.parts.debts.floors(channel)) {
+        if (floor < last && count > 0)
+          holders.push({ subscription, channel, bytes: Math.round(bytes * Math.min(1, (last - floor) / count)) });
+      }
+    }
+    return holders.sort((a, b) => b.bytes - a.bytes).slice(0, 5);
+  }
+
+  #situation(): string {
+    const { usedBytes, freeBytes } = this.#usage;
+    const size = `The store takes ${formatSize(usedBytes)} of its limit of ${formatSize(this.#limit)}`;
+    if (this.#onDisk(false) < this.#underLimit(false))
+      return `${size}, but the disk has only ${formatSize(freeBytes)} free. Free some space.`;
+    const [holder] = this.#holders();
+    if (holder === undefined) return `${size}. Shorten the channels' retention, or raise store.maxSize.`;
+    return `${size}. Subscription ${holder.subscription} holds the most, in channel ${holder.channel}: consume, skip or delete it, or raise store.maxSize.`;
+  }
+}

@@ -1,0 +1,63 @@
+import type { StateWrite } from "../../core/state/row.js";
+import type { Writer } from "../api.js";
+import type { Store } from "../ports/store.js";
+
+const prefix = "writer/";
+const transientMs = 86_400_000;
+const cached = 10_000;
+
+interface Saved {
+  state: unknown;
+  /** When it was written, for one that is removed after a day. */
+  transient?: number;
+}
+
+/** The checkpoints that writers have committed to one channel. */
+export class WriterStates {
+  readonly #states = new Map<string, unknown>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly channel: string,
+  ) {}
+
+  has(name: string): boolean {
+    return this.#states.has(name);
+  }
+
+  get(name: string): unknown {
+    return this.#states.get(name);
+  }
+
+  set(name: string, state: unknown): void {
+    this.#states.set(name, state);
+  }
+
+  async read(name: string): Promise<unknown> {
+    const [row] = await this.store.readState(this.#key(name));
+    return row && (JSON.parse(row[1]) as Saved).state;
+  }
+
+  /** To be called only between commits. */
+  trim(all = false): void {
+    if (all || this.#states.size > cached) this.#states.clear();
+  }
+
+  checkpoint(writer: Writer, state: unknown, wall: number): StateWrite {
+    const saved: Saved = writer.transient ? { state, transient: wall } : { state };
+    return [this.#key(writer.name), JSON.stringify(saved)];
+  }
+
+  #key(name: string): string {
+    // Quoted, so that no key is the start of another.
+    return `${prefix}${this.channel}/${JSON.stringify(name)}`;
+  }
+}
+
+export async function removeIdleWriters(store: Store, trusted: number): Promise<void> {
+  const rows = await store.readState(prefix);
+  const idle = rows.filter(
+    ([, text]) => ((JSON.parse(text) as Saved).transient ?? Number.POSITIVE_INFINITY) + transientMs < trusted,
+  );
+  if (idle.length > 0) await store.writeState(idle.map(([key]) => [key, undefined]));
+}

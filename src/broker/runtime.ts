@@ -1,0 +1,24 @@
+import type { EventInput } from "../protocol/event.js";
+import type { Health } from "./health.js";
+import type { Clock } from "./ports/clock.js";
+import type { Store } from "./ports/store.js";
+import type { Logger, Meters } from "./ports/telemetry.js";
+import type { Saver } from "./saver.js";
+import type { BrokerSettings } from "./settings.js";
+
+/** What every part of one broker shares. */
+export interface Runtime {
+  readonly name: string;
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly meters: Meters;
+  readonly saver: Saver;
+  readonly health: Health;
+  /** As they are now: a reload can change them. */
+  settings(): BrokerSettings;
+  newId(): string;
+  /** From 0 up to 1. */
+  random(): number;
+  announce(channel: string, event: EventInput): Promise<void>;
+}

@@ -1,0 +1,276 @@
+import type { Entry } from "../log/entry.js";
+import type { RangeSet } from "../log/range-set.js";
+import type { StateWrite } from "../state/row.js";
+import { SavedMap } from "../state/saved-map.js";
+import { Allowance, type SavedAllowance } from "./allowance.js";
+import type { Now } from "./gate.js";
+import type { Outcome } from "./history.js";
+import type { Item } from "./item.js";
+import { KeyLocks } from "./key-locks.js";
+import { KeyOrder, type Place } from "./key-order.js";
+import { Lane } from "./lane.js";
+import type { Plan } from "./plan.js";
+import { type LogView, Progress, type SavedProgress } from "./progress.js";
+import { type MatcherCompiler, Routing, type RoutingSpec } from "./routing.js";
+
+/** A subscription's rows in the state table, below its prefix. */
+export const rows = {
+  head: "head",
+  routing: "routing/",
+  cursor: "cursor/",
+  history: "history/",
+  keys: "keys/",
+} as const;
+
+interface SavedHead {
+  id: string;
+  routing: number;
+  all: SavedAllowance;
+  lanes: [name: string, allowance: SavedAllowance][];
+}
+
+export interface BacklogOptions {
+  /** Where its rows go in the state table. */
+  readonly prefix: string;
+  readonly log: LogView;
+  readonly matcher: MatcherCompiler;
+}
+
+/** What a restart hands back: the rows below the prefix, less the prefix, and each channel's mark. */
+export interface Stored {
+  readonly rows: readonly (readonly [key: string, value: string])[];
+  mark(channel: string): number;
+}
+
+/** What one subscription owes, lane by lane and channel by channel, and how that is saved and restored. */
+export class Backlog {
+  lanes: Lane[] = [];
+  routing: Routing;
+  readonly allowance = new Allowance();
+  readonly channels = new Map<string, Progress>();
+  readonly locks = new KeyLocks();
+  readonly order: KeyOrder;
+  readonly #unsaved = new Set<Progress>();
+  #writes: StateWrite[] = [];
+  #headUnsaved = true;
+
+  constructor(
+    /** Tells it from an earlier subscription of the same name. A stored one keeps its own. */
+    readonly id: string,
+    public plan: Plan,
+    private readonly options: BacklogOptions,
+    now: Now,
+    stored?: Stored,
+  ) {
+    const under = (prefix: string): [string, string][] =>
+      (stored?.rows ?? [])
+        .filter(([key]) => key.startsWith(prefix))
+        .map(([key, text]) => [key.slice(prefix.length), text]);
+    const keysPrefix = options.prefix + rows.keys;
+    this.order = new KeyOrder(
+      new SavedMap(
+        keysPrefix,
+        under(rows.keys).map(([key, text]) => [keysPrefix + key, text]),
+      ),
+      () => this.#mattering(),
+      ([channel, position]) => this.#doubt(channel, position),
+    );
+    const [headRow] = under(rows.head);
+    if (stored === undefined || headRow === undefined) {
+      this.routing = this.#newRouting(1, plan.routing);
+      this.#configure(plan, now);
+      return;
+    }
+
+    const head = JSON.parse(headRow[1]) as SavedHead;
+    const specs = new Map(under(rows.routing).map(([id, text]) => [Number(id), text]));
+    const routings = new Map<number, Routing>();
+    const routingOf = (id: number): Routing => {
+      if (!routings.has(id))
+        routings.set(id, new Routing(id, JSON.parse(specs.get(id) ?? "") as RoutingSpec, options.matcher));
+      return routings.get(id) as Routing;
+    };
+    this.id = head.id;
+    // A crash can fall between the saving of a spec and of its cursors, so neither is assumed to match the other.
+    const same = specs.get(head.routing) === JSON.stringify(plan.routing);
+    this.routing = same ? routingOf(head.routing) : this.#newRouting(Math.max(...specs.keys()) + 1, plan.routing);
+    this.#configure(plan, now);
+    this.allowance.resume(head.all, now);
+    for (const lane of this.lanes)
+      lane.allowance.resume(head.lanes.find(([name]) => name === lane.name)?.[1] ?? {}, now);
+    this.#headUnsaved = !same;
+    for (const [channel, text] of under(rows.cursor)) {
+      const saved = JSON.parse(text) as SavedProgress;
+      const current = saved.routing === this.routing.id;
+      const lanes = current ? this.lanes : saved.done.map((_, rank) => new Lane(plan.lanes[0] as Lane["plan"], rank));
+      const progress = new Progress(
+        channel,
+        current ? this.routing : routingOf(saved.routing),
+        lanes,
+        saved.start,
+        options.log,
+      );
+      // The events after the mark are replayed through the present filter, which only the present routing can trust.
+      progress.restore(current ? saved : { ...saved, idle: [] }, stored.mark(channel), routingOf);
+      this.channels.set(channel, progress);
+      if (current) continue;
+      progress.reroute(this.routing, this.lanes);
+      this.changed(progress);
+    }
+  }
+
+  get consolidates(): boolean {
+    return this.plan.lanes.some(({ consolidate }) => consolidate);
+  }
+
+  get hasChanges(): boolean {
+    return this.#headUnsaved || this.#unsaved.size > 0 || this.#writes.length > 0;
+  }
+
+  changed(progress?: Progress): void {
+    if (progress) this.#unsaved.add(progress);
+    else this.#headUnsaved = true;
+  }
+
+  replan(plan: Plan, now: Now): void {
+    const reroutes = JSON.stringify(plan.routing) !== JSON.stringify(this.routing.spec);
+    if (reroutes) this.routing = this.#newRouting(this.routing.id + 1, plan.routing);
+    const consolidated = this.consolidates;
+    this.#configure(plan, now);
+    this.changed();
+    if (reroutes) {
+      for (const progress of this.channels.values()) {
+        progress.reroute(this.routing, this.lanes);
+        this.changed(progress);
+      }
+    }
+    if (reroutes || consolidated !== this.consolidates) this.review();
+  }
+
+  /** Owes the channel's events after `start`. */
+  follow(channel: string, start: number): Progress {
+    const progress = new Progress(channel, this.routing, this.lanes, start, this.options.log);
+    this.channels.set(channel, progress);
+    this.changed(progress);
+    return progress;
+  }
+
+  unfollow(progress: Progress): void {
+    progress.close();
+    this.channels.delete(progress.channel);
+    this.#unsaved.delete(progress);
+    this.#writes.push([this.options.prefix + rows.cursor + progress.channel, undefined]);
+    this.review();
+  }
+
+  /** A selected event was just committed. Returns whether it is owed. */
+  append(entry: Entry, wall: number): boolean {
+    const progress = this.channels.get(entry.channel);
+    if (progress?.append(entry, wall) === undefined) return false;
+    // Its saved row may say that it owes nothing, which must be put right before the channel's mark moves on.
+    this.#unsaved.add(progress);
+    this.see(entry);
+    return true;
+  }
+
+  /** Notes an owed event as a reason to drop older ones. */
+  see(entry: Entry): void {
+    if (entry.alarmkey !== undefined && this.consolidates) this.order.seen(entry.alarmkey, entry);
+  }
+
+  isSuperseded({ entry, track }: Item): boolean {
+    const key = entry.alarmkey;
+    if (key === undefined) return false;
+    if (entry.late || this.order.wasOvertaken(key, entry)) return true;
+    const { channel, position } = entry.copyOf ?? entry;
+    const doubtful = entry.copyOf !== undefined || position <= track.progress.doubtful;
+    return doubtful && this.options.log.newest(channel, key) > position;
+  }
+
+  settle(item: Item, outcome: Outcome | undefined, wall: number): void {
+    const { entry, track } = item;
+    track.progress.settle(item, outcome, wall);
+    this.#unsaved.add(track.progress);
+    if (entry.alarmkey === undefined) return;
+    if (outcome === "delivered") this.order.acknowledged(entry.alarmkey, entry);
+    this.locks.yield(entry.alarmkey, item);
+  }
+
+  /** These positions no longer hold events. What is in flight is left to be settled. */
+  removed(channel: string, positions: RangeSet, wall: number): void {
+    const progress = this.channels.get(channel);
+    if (progress === undefined || positions.max <= progress.floor()) return;
+    for (const item of progress.open.values()) {
+      if (item.state !== "flying" && item.state !== "dying" && positions.has(item.entry.position))
+        this.settle(item, undefined, wall);
+    }
+    for (const track of progress.tracks)
+      if (track.scanned !== undefined && track.scanned < positions.max) track.forgetCount();
+  }
+
+  /** Tracks were moved wholesale, so what was gathered from their items is gathered again. */
+  review(): void {
+    this.locks.review();
+    this.order.unsee();
+    if (!this.consolidates) return;
+    for (const progress of this.channels.values()) {
+      for (const { entry } of progress.open.values()) this.see(entry);
+      for (const track of progress.tracks) track.forgetCount();
+    }
+  }
+
+  /** The head goes before the cursors: if only it is stored, a limit has counted too many rather than too few. */
+  changes(now: Now): StateWrite[] {
+    const { prefix } = this.options;
+    const writes = this.#writes;
+    this.#writes = [];
+    writes.push(...this.order.changes());
+    if (this.#headUnsaved) {
+      const lanes = this.lanes.map(({ name, allowance }): SavedHead["lanes"][number] => [name, allowance.saved(now)]);
+      const head: SavedHead = { id: this.id, routing: this.routing.id, all: this.allowance.saved(now), lanes };
+      writes.push([prefix + rows.head, JSON.stringify(head)]);
+    }
+    for (const progress of this.#unsaved) {
+      progress.save(prefix + rows.cursor + progress.channel, `${prefix}${rows.history}${progress.channel}/`, writes);
+    }
+    this.#headUnsaved = false;
+    this.#unsaved.clear();
+    return writes;
+  }
+
+  #newRouting(id: number, spec: RoutingSpec): Routing {
+    const routing = new Routing(id, spec, this.options.matcher);
+    this.#writes.push([this.options.prefix + rows.routing + id, JSON.stringify(spec)]);
+    return routing;
+  }
+
+  #configure(plan: Plan, now: Now): void {
+    this.plan = plan;
+    this.allowance.configure(plan, now);
+    this.lanes = plan.lanes.map((lanePlan, rank) => {
+      const lane = this.lanes.find(({ name }) => name === lanePlan.name) ?? new Lane(lanePlan, rank);
+      lane.plan = lanePlan;
+      lane.rank = rank;
+      lane.allowance.configure(lanePlan, now);
+      return lane;
+    });
+  }
+
+  #mattering(): (place: Place) => boolean {
+    const floors = new Map<string, number>();
+    for (const progress of this.channels.values()) {
+      const floor = progress.floor();
+      if (floor < progress.head) floors.set(progress.channel, floor);
+    }
+    // Positions say nothing of order across channels, so a debt in any other channel may be the older.
+    return ([channel, position]) =>
+      floors.size > Number(floors.has(channel)) || position > (floors.get(channel) ?? position);
+  }
+
+  #doubt(channel: string, position: number): void {
+    const progress = this.channels.get(channel);
+    if (progress === undefined) return;
+    progress.doubtful = Math.max(progress.doubtful, position);
+    this.changed(progress);
+  }
+}

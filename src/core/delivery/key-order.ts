@@ -1,0 +1,104 @@
+import { limits } from "../../protocol/limits.js";
+import type { Entry } from "../log/entry.js";
+import type { StateWrite } from "../state/row.js";
+import type { SavedMap } from "../state/saved-map.js";
+
+/** An event's place in the order of its `alarmkey`. */
+export type Place = readonly [channel: string, position: number, originReceived: number];
+
+function placeOf(entry: Entry): Place {
+  const { channel, position } = entry.copyOf ?? entry;
+  return [channel, position, entry.origin.received];
+}
+
+/** Within one channel the log's order holds, since an event that arrives out of order is marked `late`. */
+function isAfter(a: Place | undefined, b: Place): boolean {
+  return a !== undefined && (a[0] === b[0] ? a[1] > b[1] : a[2] > b[2]);
+}
+
+/**
+ * Which event of each `alarmkey` a subscription has sent last, so that an older one can be told to be superseded.
+ * A key is remembered only while something older may still be owed. It is saved once its event is acknowledged: until
+ * then a restart would deliver that event again, which sets the order right by itself.
+ */
+export class KeyOrder {
+  readonly #sent = new Map<string, Place>();
+  readonly #acknowledged = new Map<string, Place>();
+  /** The newest that is owed or sent. Kept only where a lane consolidates. */
+  readonly #seen = new Map<string, Place>();
+  #pruneAt = 1000;
+
+  constructor(
+    private readonly saved: SavedMap<Place>,
+    /** Makes a test of whether anything older than a place may still be owed. */
+    private readonly mattering: () => (place: Place) => boolean,
+    /** A place that still matters had to be forgotten. */
+    private readonly forgotten: (place: Place) => void,
+  ) {
+    for (const [key, place] of saved) this.#sent.set(key, place);
+  }
+
+  wasOvertaken(key: string, entry: Entry): boolean {
+    return isAfter(this.#sent.get(key), placeOf(entry));
+  }
+
+  hasNewer(key: string, entry: Entry): boolean {
+    return isAfter(this.#seen.get(key), placeOf(entry));
+  }
+
+  seen(key: string, entry: Entry): void {
+    this.#raise(this.#seen, key, entry);
+  }
+
+  sent(key: string, entry: Entry): void {
+    this.#raise(this.#sent, key, entry);
+  }
+
+  acknowledged(key: string, entry: Entry): void {
+    this.#raise(this.#acknowledged, key, entry);
+  }
+
+  /** What was seen may no longer be owed. */
+  unsee(): void {
+    this.#seen.clear();
+  }
+
+  changes(): StateWrite[] {
+    if (this.#acknowledged.size > 0) {
+      const matters = this.mattering();
+      for (const [key, place] of this.#acknowledged) {
+        if (matters(place) && !isAfter(this.saved.get(key), place)) this.saved.set(key, place);
+      }
+      this.#acknowledged.clear();
+    }
+    return this.saved.changes();
+  }
+
+  prune(): void {
+    if (this.#sent.size + this.#seen.size === 0) return;
+    const matters = this.mattering();
+    for (const places of [this.#sent, this.#seen]) {
+      for (const [key, place] of places) if (!matters(place)) this.#forget(places, key);
+      for (const [key, place] of places) {
+        if (places.size <= limits.alarmKeys * 0.9) break;
+        this.#forget(places, key);
+        if (places === this.#sent) this.forgotten(place);
+      }
+    }
+    this.#pruneAt = Math.min(limits.alarmKeys, 1000 + 2 * Math.max(this.#sent.size, this.#seen.size));
+  }
+
+  #forget(places: Map<string, Place>, key: string): void {
+    places.delete(key);
+    if (places === this.#sent) this.saved.delete(key);
+  }
+
+  #raise(places: Map<string, Place>, key: string, entry: Entry): void {
+    if (entry.late) return;
+    const place = placeOf(entry);
+    if (isAfter(places.get(key), place)) return;
+    // Before the new place goes in, since its event may not be counted as owed yet.
+    if (places !== this.#acknowledged && places.size >= this.#pruneAt) this.prune();
+    places.set(key, place);
+  }
+}

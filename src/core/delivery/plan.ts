@@ -1,0 +1,79 @@
+import { severity } from "../../protocol/event.js";
+import { SpecError } from "../../protocol/resources/check.js";
+import type { LaneSpec, SubscriptionSpec } from "../../protocol/resources/subscription.js";
+import { parseDuration } from "../../protocol/units.js";
+import { quote } from "../../protocol/wording.js";
+import type { AllowanceSpec } from "./allowance.js";
+import type { Gate } from "./gate.js";
+import type { RoutingSpec } from "./routing.js";
+
+export interface LanePlan extends AllowanceSpec {
+  readonly name: string;
+  readonly delayMs: number;
+  readonly consolidate: boolean;
+  readonly minShare: number;
+  /** By the name of the policy. */
+  readonly gates: readonly (readonly [name: string, gate: Gate])[];
+}
+
+/** A subscription's spec with its defaults filled in, as the delivery machine uses it. */
+export interface Plan extends AllowanceSpec {
+  readonly routing: RoutingSpec;
+  readonly lanes: readonly LanePlan[];
+  readonly ackWaitMs: number;
+  readonly maxAttempts: number;
+  readonly paused: boolean;
+}
+
+const severityLanes: readonly LaneSpec[] = [
+  { name: "critical", filter: `severitynumber >= ${severity.critical}` },
+  { name: "error", filter: `severitynumber >= ${severity.error}` },
+];
+
+const takesAll = (lane: LaneSpec): boolean => lane.filter === undefined && Object.keys(lane.match ?? {}).length === 0;
+
+/** The lanes as written, and after them one for the events that none of them takes. */
+export function lanesOf({ lanes = [...severityLanes] }: SubscriptionSpec): LaneSpec[] {
+  const names = new Set<string>();
+  lanes.forEach((lane, rank) => {
+    if (names.has(lane.name))
+      throw new SpecError(["lanes", rank, "name"], `${quote(lane.name)} names two lanes. Give each its own name.`);
+    names.add(lane.name);
+    if (takesAll(lane) && rank < lanes.length - 1) {
+      throw new SpecError(
+        ["lanes", rank],
+        `${quote(lane.name)} has no filter, so no event would reach the lanes after it. Give it a filter, or move it last.`,
+      );
+    }
+  });
+  if (lanes.some(takesAll)) return lanes;
+  let name = "rest";
+  for (let count = 2; names.has(name); count++) name = `rest-${count}`;
+  return [...lanes, { name }];
+}
+
+export function planOf(spec: SubscriptionSpec, gateOf: (policy: string, options: unknown) => Gate): Plan {
+  const lanes = lanesOf(spec);
+  return {
+    routing: {
+      filter: spec.filter,
+      template: spec.template,
+      match: spec.match,
+      lanes: lanes.map(({ name, filter, match }) => ({ name, filter, match })),
+    },
+    lanes: lanes.map((lane) => ({
+      name: lane.name,
+      rate: lane.rate,
+      limit: lane.limit,
+      delayMs: parseDuration(lane.delay ?? spec.delay ?? "0"),
+      consolidate: lane.consolidate ?? false,
+      minShare: lane.minShare ?? 0.05,
+      gates: Object.entries(lane.policies ?? {}).map(([policy, options]) => [policy, gateOf(policy, options)]),
+    })),
+    rate: spec.rate,
+    limit: spec.limit,
+    ackWaitMs: parseDuration(spec.ackWait ?? "30s"),
+    maxAttempts: spec.maxAttempts ?? 10,
+    paused: spec.paused ?? false,
+  };
+}

@@ -1,0 +1,82 @@
+import { allOf, compileFilter, compileTemplate } from "../filter/compile.js";
+import type { Filter } from "../filter/filter.js";
+import type { Facts } from "../log/draft.js";
+import type { Entry } from "../log/entry.js";
+import type { Need } from "../log/need.js";
+
+export interface Selector {
+  readonly filter?: string | undefined;
+  readonly template?: Record<string, unknown> | undefined;
+  readonly match?: Record<string, unknown> | undefined;
+}
+
+/** The part of a spec that decides which events go to which lane. The last lane takes all that is left. */
+export interface RoutingSpec extends Selector {
+  readonly lanes: readonly (Selector & { readonly name: string })[];
+}
+
+export type MatcherCompiler = (name: string, options: unknown) => Filter;
+
+export function compileSelector({ filter, template, match }: Selector, matcher: MatcherCompiler): Filter {
+  return allOf([
+    ...(filter === undefined ? [] : [compileFilter(filter)]),
+    ...(template === undefined ? [] : [compileTemplate(template)]),
+    ...Object.entries(match ?? {}).map(([name, options]) => matcher(name, options)),
+  ]);
+}
+
+const textOf = ({ filter, template, match }: Selector): string => JSON.stringify([filter, template, match]);
+
+/** Sorts events into lanes. One that was replaced lives on as part of the record of what is done. */
+export class Routing {
+  readonly selection: Filter;
+  readonly #lanes: readonly Filter[];
+  /** By lane, what its events have in common. */
+  readonly needs: readonly Need[];
+  /** By lane, whether `needs` says exactly which events are its own. */
+  readonly exact: readonly boolean[];
+
+  constructor(
+    /** Counts up with each change, within one subscription. */
+    readonly id: number,
+    readonly spec: RoutingSpec,
+    matcher: MatcherCompiler,
+  ) {
+    this.selection = compileSelector(spec, matcher);
+    this.#lanes = spec.lanes.map((lane) => compileSelector(lane, matcher));
+    let taken = 0;
+    this.needs = this.#lanes.map((lane) => {
+      const { severities, types } = allOf([this.selection, lane]).need;
+      const need = { severities: severities & ~taken, types };
+      if (lane.bySeverity) taken |= lane.need.severities;
+      return need;
+    });
+    let exact = this.selection.bySeverity;
+    this.exact = this.#lanes.map((lane) => {
+      exact &&= lane.bySeverity;
+      return exact;
+    });
+  }
+
+  /** The lane of an event that is known to be selected. */
+  laneOf(event: Facts): number {
+    const last = this.#lanes.length - 1;
+    for (let rank = 0; rank < last; rank++) if ((this.#lanes[rank] as Filter).matches(event)) return rank;
+    return last;
+  }
+
+  /** The lane of any event, or -1 if it is not selected. */
+  rankOf(entry: Entry): number {
+    return this.selection.matches(entry) ? this.laneOf(entry) : -1;
+  }
+
+  /** How many of the first lanes take exactly the same events as those of `other`. */
+  sharedLanes(other: Routing): number {
+    if (textOf(this.spec) !== textOf(other.spec)) return 0;
+    const differs = this.spec.lanes.findIndex((lane, rank) => {
+      const theirs = other.spec.lanes[rank];
+      return theirs === undefined || textOf(lane) !== textOf(theirs);
+    });
+    return differs < 0 ? this.spec.lanes.length : differs;
+  }
+}

@@ -1,0 +1,98 @@
+import { limits } from "../../protocol/limits.js";
+import type { SavedMap } from "../state/saved-map.js";
+import type { Draft, Origin } from "./draft.js";
+import { type Entry, isOlder } from "./entry.js";
+
+/** The newest event of one `alarmkey` in one channel. */
+export type KeyState = readonly [
+  position: number,
+  /** The highest severity since the alarm was raised; 0 once it is cleared. */
+  peak: number,
+  seq: number,
+  received: number,
+  broker: string,
+  channel: string,
+  epoch: string,
+];
+
+function advanced(state: KeyState | undefined, { position, cleared, severity, origin }: Entry): KeyState {
+  const { broker, channel, epoch } = origin.stream;
+  return [
+    position,
+    cleared ? 0 : Math.max(severity, state?.[1] ?? 0),
+    origin.seq,
+    origin.received,
+    broker,
+    channel,
+    epoch,
+  ];
+}
+
+function originOf([, , seq, received, broker, channel, epoch]: KeyState): Origin {
+  return { stream: { broker, channel, epoch }, seq, received };
+}
+
+/** What admission must know of each `alarmkey`. It is derived from the log. */
+export class AlarmKeys {
+  constructor(readonly saved: SavedMap<KeyState>) {}
+
+  /** The position of the key's newest event, or 0. */
+  newest(channel: string, key: string): number {
+    return this.state(channel, key)?.[0] ?? 0;
+  }
+
+  state(channel: string, key: string): KeyState | undefined {
+    return this.saved.get(`${channel} ${key}`);
+  }
+
+  /** Harmless to repeat. */
+  committed(entry: Entry): void {
+    if (entry.alarmkey === undefined || entry.late || entry.copyOf) return;
+    const name = `${entry.channel} ${entry.alarmkey}`;
+    const state = this.saved.get(name);
+    if (state !== undefined && state[0] >= entry.position) return;
+    this.saved.set(name, advanced(state, entry));
+    if (this.saved.size > limits.alarmKeys) this.#forget();
+  }
+
+  /** Makes room for a tenth more: cleared keys go first, then those that were seen first. */
+  #forget(): void {
+    for (const clearedOnly of [true, false]) {
+      for (const [name, state] of this.saved) {
+        if (this.saved.size <= limits.alarmKeys * 0.9) return;
+        if (!clearedOnly || state[1] === 0) this.saved.delete(name);
+      }
+    }
+  }
+}
+
+/** The keys as they will be if a commit succeeds, so that a raise and its clear can share one. */
+export class PendingKeys {
+  readonly #pending = new Map<string, KeyState>();
+
+  constructor(
+    private readonly keys: AlarmKeys,
+    private readonly channel: string,
+  ) {}
+
+  /** A clear counts at the severity of its alarm, so that it reaches whoever the raise reached, as fast. */
+  severityOf(draft: Draft): number {
+    if (!draft.cleared || draft.origin || draft.alarmkey === undefined) return draft.severity;
+    return Math.max(draft.severity, this.#state(draft.alarmkey)?.[1] ?? 0);
+  }
+
+  isLate({ alarmkey, origin }: Draft): boolean {
+    if (origin === undefined || alarmkey === undefined) return false;
+    const state = this.#state(alarmkey);
+    return state !== undefined && isOlder(origin, originOf(state));
+  }
+
+  add(entry: Entry): void {
+    if (entry.alarmkey === undefined || entry.late || entry.copyOf) return;
+    this.#pending.set(entry.alarmkey, advanced(this.#state(entry.alarmkey), entry));
+  }
+
+  #state(key: string): KeyState | undefined {
+    return this.#pending.get(key) ?? this.keys.state(this.channel, key);
+  }
+}

@@ -1,0 +1,269 @@
+import { severity } from "../../protocol/event.js";
+import type { Block, BlockSummary, Hole } from "./block.js";
+import type { CopyNote, Stream } from "./draft.js";
+import { Entry, sameStream } from "./entry.js";
+import { alarmTag, encodeTags, subjectTag } from "./tags.js";
+
+/** A block is closed at whichever comes first. */
+export const blockEvents = 1024;
+export const blockBytes = 256 * 1024;
+
+const version = 1;
+const prefixBytes = 5;
+const listedTypes = 32;
+const newline = 10;
+const clearedFlag = 32;
+const lateFlag = 64;
+
+/** Entries with consecutive positions and seqs, and all else in common. Texts are indexes into `words`. */
+type Run = [
+  position: number,
+  count: number,
+  received: number,
+  publisher: number,
+  stream: number,
+  seq: number,
+  originReceived: number,
+];
+
+/** A value for each event, or one for all of them. */
+type Column = number | null | (number | null)[];
+
+/** A body is a version byte, the length of this head (32 bits, little-endian), the head, and an event to a line. */
+interface Head {
+  words: string[];
+  streams: Stream[];
+  runs: Run[];
+  type: Column;
+  source: Column;
+  subject: Column;
+  alarmkey: Column;
+  /** The severity, plus the flags. */
+  level: Column;
+  /** Both from the time of receipt, which keeps the numbers short. */
+  time: Column;
+  expires: Column;
+  copies?: (CopyNote | null)[];
+}
+
+class Words {
+  readonly #indexes = new Map<string, number>();
+  #word: string | undefined;
+  #index = 0;
+
+  constructor(private readonly all: string[]) {}
+
+  get distinct(): string[] {
+    return [...this.#indexes.keys()];
+  }
+
+  indexOf(word: string): number {
+    if (word === this.#word) return this.#index;
+    let index = this.#indexes.get(word);
+    if (index === undefined) {
+      index = this.all.push(word) - 1;
+      this.#indexes.set(word, index);
+    }
+    this.#word = word;
+    this.#index = index;
+    return index;
+  }
+}
+
+function column(entries: readonly Entry[], read: (entry: Entry) => number | null): Column {
+  const values = entries.map(read);
+  return values.every((value) => value === values[0]) ? (values[0] as number | null) : values;
+}
+
+function cell(column: Column, row: number): number | null {
+  return Array.isArray(column) ? (column[row] as number | null) : column;
+}
+
+function runsOf(entries: readonly Entry[], publishers: Words, streams: Stream[]): Run[] {
+  const runs: Run[] = [];
+  let previous: Entry | undefined;
+  for (const entry of entries) {
+    const { position, arrival, origin } = entry;
+    if (
+      previous !== undefined &&
+      position === previous.position + 1 &&
+      origin.seq === previous.origin.seq + 1 &&
+      origin.received === previous.origin.received &&
+      arrival.received === previous.received &&
+      arrival.publisher === previous.arrival.publisher &&
+      sameStream(origin.stream, previous.origin.stream)
+    ) {
+      (runs.at(-1) as Run)[1]++;
+    } else {
+      let stream = streams.findLastIndex((known) => sameStream(known, origin.stream));
+      const { broker, channel, epoch } = origin.stream;
+      if (stream < 0) stream = streams.push({ broker, channel, epoch }) - 1;
+      runs.push([
+        position,
+        1,
+        arrival.received,
+        publishers.indexOf(arrival.publisher),
+        stream,
+        origin.seq,
+        origin.received,
+      ]);
+    }
+    previous = entry;
+  }
+  return runs;
+}
+
+type Span = Pick<BlockSummary, "first" | "last" | "holes">;
+
+function summarise(span: Span, entries: readonly Entry[], types: readonly string[]): BlockSummary {
+  const counts = new Array<number>(severity.highest + 1).fill(0);
+  const start = entries.length > 0 ? Number.POSITIVE_INFINITY : 0;
+  let [bytes, receivedMin, receivedMax, timeMin, timeMax, expiresMin, expiresMax] = [
+    0,
+    start,
+    -start,
+    start,
+    -start,
+    0,
+    0,
+  ];
+  for (const entry of entries) {
+    const { received } = entry.arrival;
+    const time = entry.time ?? received;
+    bytes += entry.text.length;
+    counts[entry.severity] = (counts[entry.severity] as number) + 1;
+    if (received < receivedMin) receivedMin = received;
+    if (received > receivedMax) receivedMax = received;
+    if (time < timeMin) timeMin = time;
+    if (time > timeMax) timeMax = time;
+    if (entry.expires === undefined) continue;
+    // 0 means "none", so an expiry in 1970 or before counts as just after.
+    const expires = Math.max(1, entry.expires);
+    if (expiresMin === 0 || expires < expiresMin) expiresMin = expires;
+    if (expires > expiresMax) expiresMax = expires;
+  }
+  return {
+    first: span.first,
+    last: span.last,
+    holes: span.holes,
+    count: entries.length,
+    bytes,
+    receivedMin,
+    receivedMax: receivedMax || 0,
+    timeMin,
+    timeMax: timeMax || 0,
+    expiresMin,
+    expiresMax,
+    severities: counts.flatMap((count, level) => (count > 0 ? [[level, count] as const] : [])),
+    types: types.length <= listedTypes ? types : undefined,
+  };
+}
+
+/** `entries` are those of the span's positions that are not in its holes, in order. */
+export function encodeBlock(span: Span, entries: readonly Entry[]): Block {
+  if (entries.length === 0) return { summary: summarise(span, [], []), tags: new Uint8Array(), body: new Uint8Array() };
+  const words: string[] = [];
+  const streams: Stream[] = [];
+  const [types, sources, subjects, keys] = [new Words(words), new Words(words), new Words(words), new Words(words)];
+  const head: Head = {
+    words,
+    streams,
+    runs: runsOf(entries, new Words(words), streams),
+    type: column(entries, (entry) => types.indexOf(entry.type)),
+    source: column(entries, (entry) => sources.indexOf(entry.source)),
+    subject: column(entries, ({ subject }) => (subject === undefined ? null : subjects.indexOf(subject))),
+    alarmkey: column(entries, ({ alarmkey }) => (alarmkey === undefined ? null : keys.indexOf(alarmkey))),
+    level: column(entries, (entry) => entry.severity + (entry.cleared ? clearedFlag : 0) + (entry.late ? lateFlag : 0)),
+    time: column(entries, (entry) => (entry.time === undefined ? null : entry.time - entry.received)),
+    expires: column(entries, (entry) => (entry.expires === undefined ? null : entry.expires - entry.received)),
+  };
+  if (entries.some((entry) => entry.copyOf)) head.copies = entries.map((entry) => entry.copyOf ?? null);
+
+  const headText = JSON.stringify(head);
+  const headBytes = Buffer.byteLength(headText);
+  const lines = entries.map((entry) => entry.text).join("\n");
+  const body = Buffer.allocUnsafeSlow(prefixBytes + headBytes + Buffer.byteLength(lines));
+  body[0] = version;
+  body.writeUInt32LE(headBytes, 1);
+  body.write(headText, prefixBytes);
+  body.write(lines, prefixBytes + headBytes);
+  const tags = encodeTags([...subjects.distinct.map(subjectTag), ...keys.distinct.map(alarmTag)]);
+  return { summary: summarise(span, entries, types.distinct), tags, body };
+}
+
+/** The entries at positions `from` to `to`. Throws if the body is not one that `encodeBlock` made. */
+export function decodeBlock(channel: string, bytes: Uint8Array, from = 1, to = Number.POSITIVE_INFINITY): Entry[] {
+  if (bytes.length === 0) return [];
+  const body = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  if (body[0] !== version) throw new Error(`block version ${body[0]} is not known`);
+  let offset = prefixBytes + body.readUInt32LE(1);
+  const head = JSON.parse(body.toString("utf8", prefixBytes, offset)) as Head;
+  const word = (index: number | null): string | undefined => (index === null ? undefined : head.words[index]);
+  const entries: Entry[] = [];
+  let row = 0;
+  for (const [first, count, received, publisher, streamIndex, seq, originReceived] of head.runs) {
+    const arrival = { channel, received, publisher: word(publisher) as string };
+    const stream = head.streams[streamIndex] as Stream;
+    for (let step = 0; step < count && first + step <= to; step++, row++) {
+      if (offset >= body.length) throw new Error("the block has fewer events than its head lists");
+      const start = offset;
+      const found = body.indexOf(newline, start);
+      offset = (found < 0 ? body.length : found) + 1;
+      if (first + step < from) continue;
+      const level = cell(head.level, row) as number;
+      const time = cell(head.time, row);
+      const expires = cell(head.expires, row);
+      const facts = {
+        // A string of its own, so that one event kept in a window does not pin its block.
+        text: body.toString("utf8", start, offset - 1),
+        type: word(cell(head.type, row)) as string,
+        source: word(cell(head.source, row)) as string,
+        subject: word(cell(head.subject, row)),
+        alarmkey: word(cell(head.alarmkey, row)),
+        cleared: (level & clearedFlag) !== 0,
+        time: time === null ? undefined : received + time,
+        expires: expires === null ? undefined : received + expires,
+      };
+      const origin = { stream, seq: seq + step, received: originReceived };
+      const copyOf = head.copies?.[row] ?? undefined;
+      entries.push(new Entry(facts, arrival, first + step, level % clearedFlag, origin, level >= lateFlag, copyOf));
+    }
+  }
+  return entries;
+}
+
+/** Cuts entries with consecutive positions into blocks. */
+export function encodeBlocks(entries: readonly Entry[]): Block[] {
+  const blocks: Block[] = [];
+  for (let start = 0, end = 0; start < entries.length; start = end) {
+    for (let bytes = 0; end < entries.length && end - start < blockEvents && bytes < blockBytes; end++) {
+      bytes += (entries[end] as Entry).text.length;
+    }
+    const first = (entries[start] as Entry).position;
+    blocks.push(encodeBlock({ first, last: first + end - start - 1, holes: [] }, entries.slice(start, end)));
+  }
+  return blocks;
+}
+
+/** Sorts holes, and joins neighbours that have one reason. */
+export function joinHoles(holes: readonly Hole[]): Hole[] {
+  const joined: Hole[] = [];
+  for (const hole of holes.toSorted((a, b) => a[0] - b[0])) {
+    const previous = joined.at(-1);
+    if (previous && previous[1] + 1 === hole[0] && previous[2] === hole[2])
+      joined[joined.length - 1] = [previous[0], hole[1], hole[2]];
+    else joined.push(hole);
+  }
+  return joined;
+}
+
+/** The holes of a block once it has lost every event that it still holds. */
+export function emptiedHoles({ first, last, holes }: Span, reason: Hole[2]): Hole[] {
+  const gaps: Hole[] = [];
+  let next = first;
+  for (const [from, to] of [...holes, [last + 1, last + 1] as const]) {
+    if (from > next) gaps.push([next, from - 1, reason]);
+    next = to + 1;
+  }
+  return joinHoles([...holes, ...gaps]);
+}
