@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Delivery, Receipt } from "../core/delivery/delivery.js";
+import type { Manner, Room } from "../core/delivery/room.js";
 import type { Filter } from "../core/filter/filter.js";
 import type { Draft } from "../core/log/draft.js";
 import type { Entry } from "../core/log/entry.js";
@@ -7,14 +8,11 @@ import type { EventInput, PublishResult } from "../protocol/event.js";
 import type { Resource } from "../protocol/resources/resource.js";
 import type { DeadLetter, Explanation, Start } from "../protocol/resources/subscription.js";
 import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
+import type { Actor } from "./actor.js";
 import type { Cancel, Clock } from "./ports/clock.js";
 import type { Logger, Meters } from "./ports/telemetry.js";
 
-/** Who is asking. */
-export interface Actor {
-  /** Kept with what they publish, and on `tocsin.audit`. */
-  readonly subject: string;
-}
+export type { Actor, Room };
 
 /**
  * A publisher whose progress commits with its events: an SDK's batch numbers, an input's offset, a link's ranges.
@@ -65,28 +63,13 @@ export interface ChannelsApi {
   watch(pattern: string, listener: (channel: string, entries: readonly Entry[]) => void): Cancel;
 }
 
-/** How much a consumer takes now. */
-export interface Room {
-  /** Events of any lane, and the length of their JSON. The last event may go over `bytes`. */
-  readonly events: number;
-  readonly bytes: number;
-  /** Events beyond that which may skip a full window: those that are critical, or in the first of several lanes. */
-  readonly urgent?: number | undefined;
-  /** When present, the most events of each lane, by rank. */
-  readonly perLane?: ((rank: number) => number) | undefined;
-}
-
 /** Anything that takes deliveries: a waiting pull, a stream, a sink, a link. Consumers share the work. */
-export interface Consumer {
+export interface Consumer extends Manner {
   room(): Room;
   /** In the order that they should be handled. They are in flight until settled through the attachment. */
   deliver(deliveries: readonly Delivery[]): void;
   /** The subscription has nothing more for anyone. The consumer is detached. */
   end(reason: "finished" | "deleted" | "replaced" | "stopping"): void;
-  /** It ends each delivery by itself, so `ackWait` does not apply. */
-  readonly patient?: boolean;
-  /** It sends in parallel, so it gets at most one unsettled event per `alarmkey`. */
-  readonly parallel?: boolean;
 }
 
 export interface Attachment {

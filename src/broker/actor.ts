@@ -1,0 +1,5 @@
+/** Who is asking. */
+export interface Actor {
+  /** Kept with what they publish, and on `tocsin.audit`. */
+  readonly subject: string;
+}
