@@ -23,6 +23,8 @@ export const limits = {
   resourcesPerKind: 50_000,
   specBytes: 256 * KiB,
   lanes: 16,
+  /** Entries in a role's `allow` or `deny`, and patterns in one entry. */
+  rolePermissions: 256,
   /** Events per channel within which a repeated `(source, id)` is a duplicate. */
   duplicateWindow: 250_000,
   /** Bytes that may wait for the disk. Critical events have `criticalQueueBytes` on top. */

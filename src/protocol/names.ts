@@ -34,6 +34,11 @@ export const replayPrefix = "tocsin.replay.";
 
 const guardedPrefixes = ["tocsin.", deadPrefix, replayPrefix];
 
+/** The longest guarded prefix of a name or pattern, or "". A pattern matches only channels of its own zone. */
+export function zoneOf(pattern: string): string {
+  return guardedPrefixes.findLast((prefix) => pattern.startsWith(prefix)) ?? "";
+}
+
 /** `*` spans dots. It reaches `tocsin.` channels only where the pattern starts so. */
 export function matchesPattern(pattern: string, channel: string): boolean {
   if (!isPattern(pattern)) return pattern === channel;

@@ -1,10 +1,10 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import type { Actor } from "../broker/api.js";
+import { administrator } from "../broker/access/caller.js";
 import type { Authenticator } from "../broker/authenticator.js";
 import { TocsinError } from "../protocol/problem.js";
 
-const admin: Actor = { subject: "admin" };
-const anonymous: Actor = { subject: "anonymous" };
+const admin = administrator("admin");
+const anonymous = administrator("anonymous");
 
 // Digests have one length, so the comparison shows neither the token's length nor how much of it matched.
 const digestOf = (token: string): Buffer => createHash("sha256").update(token).digest();

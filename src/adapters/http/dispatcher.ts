@@ -1,5 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { Actor, BrokerApi } from "../../broker/api.js";
+import { type Caller, nobody } from "../../broker/access/caller.js";
+import { brokerFor } from "../../broker/access/guarded-broker.js";
+import type { BrokerApi } from "../../broker/api.js";
 import type { Authenticator } from "../../broker/authenticator.js";
 import type { Labels } from "../../broker/ports/telemetry.js";
 import { limits } from "../../protocol/limits.js";
@@ -25,7 +27,6 @@ export type Target =
   | { readonly route: Route; readonly params: Readonly<Record<string, string>>; readonly query: unknown }
   | { readonly route?: undefined; answer(): Reply };
 
-const nobody: Actor = { subject: "anonymous" };
 const noBytes = Buffer.alloc(0);
 const buckets = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10];
 
@@ -106,15 +107,26 @@ export class Dispatcher {
     const reads = (route.body || route.accepts) && hasBody(request);
     const bytes = reads ? await reader.read(route.maxBytes ?? limits.requestBytes, () => exchange.invite()) : noBytes;
     const body = route.body && checkSpec(route.body, bodyValue(bytes));
-    const signal = (): AbortSignal => exchange.signal();
+    const signal = (): AbortSignal => {
+      void exchange.over.then(actor.onEnd(() => exchange.interrupt()));
+      return exchange.signal();
+    };
     const weigh = (size: number): void => reader.weigh(size);
-    return route.handle({ actor, params, query, body, bytes, headers, rawHeaders, signal, weigh });
+    // A body can take long enough for a token to be revoked.
+    actor.requireLive();
+    const broker = brokerFor(this.broker, actor);
+    return route.handle({ actor, broker, params, query, body, bytes, headers, rawHeaders, signal, weigh });
   }
 
   /** The one place that decides who is calling and whether they may, before any of the body is read. */
-  async #authorise({ action }: Route, { headers: { authorization } }: IncomingMessage): Promise<Actor> {
+  async #authorise(route: Route, { headers: { authorization } }: IncomingMessage): Promise<Caller> {
+    const { action, scope } = route;
     if (action === "public") return nobody;
-    return this.options.authenticate(/^Bearer +(.+)$/i.exec(authorization ?? "")?.[1]);
+    const caller = await this.options.authenticate(/^Bearer +(.+)$/i.exec(authorization ?? "")?.[1]);
+    if (scope === undefined) caller.requireAdministrator(`call ${route.method} ${route.path}`);
+    else if (scope === "everything") caller.requireWholly(action, "*");
+    else if (scope === "checked" && !caller.rights.includes(action)) throw caller.refusal(action);
+    return caller;
   }
 
   #asRefusal(error: unknown, operation: string): TocsinError {

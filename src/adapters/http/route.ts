@@ -1,11 +1,20 @@
 import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import type { z } from "zod";
-import type { Actor } from "../../broker/api.js";
+import type { Caller } from "../../broker/access/caller.js";
+import type { BrokerApi } from "../../broker/api.js";
 
 export type Method = "GET" | "POST" | "PUT" | "DELETE";
 
 /** What a caller must be allowed to do. Every action but `public` needs a token where the broker has any. */
 export type Action = "public" | "publish" | "subscribe" | "query" | "manage";
+
+/**
+ * Who is let through to a route's handler, beside administrators. A route that names no scope is for them alone.
+ * - `checked`: whoever has its action anywhere. The handler works through `call.broker`, or asks `call.actor`.
+ * - `everything`: whoever has its action on `*`, with no filter.
+ * - `token`: anyone with a valid token.
+ */
+export type Scope = "checked" | "everything" | "token";
 
 /** The parameters in a path such as `/v1/channels/{channel}/last/{subject*}`. */
 type ParamsOf<Path extends string> = Path extends `${string}{${infer Name}}${infer Rest}`
@@ -14,7 +23,9 @@ type ParamsOf<Path extends string> = Path extends `${string}{${infer Name}}${inf
 
 /** One request, authenticated and checked against its route's schemas. */
 export interface Call<Param extends string = string, Query = unknown, Body = unknown> {
-  readonly actor: Actor;
+  readonly actor: Caller;
+  /** The broker as this caller may use it. */
+  readonly broker: BrokerApi;
   readonly params: Readonly<Record<Param, string>>;
   readonly query: Query;
   readonly body: Body;
@@ -23,7 +34,7 @@ export interface Call<Param extends string = string, Query = unknown, Body = unk
   readonly headers: IncomingHttpHeaders;
   /** Names and values in turn, in which a repeated header still shows. */
   readonly rawHeaders: readonly string[];
-  /** Aborts when the caller has gone, or the server is closing. */
+  /** Aborts when the caller has gone or ended, or the server is closing. */
   signal(): AbortSignal;
   /** Says how large the body has become in the handler's hands. Throws `unavailable` if there is no room for that. */
   weigh(bytes: number): void;
@@ -51,6 +62,7 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   readonly id: string;
   readonly summary: string;
   readonly action: Action;
+  readonly scope?: Scope;
   readonly query?: z.ZodType<Query>;
   /** A JSON body, checked before the handler runs. An empty one reads as `{}`. */
   readonly body?: z.ZodType<Body>;

@@ -13,7 +13,7 @@ export function routeTable(
   added: readonly Route[],
 ): Route[] {
   const declared = [
-    ...eventRoutes(broker),
+    ...eventRoutes(),
     ...consumerRoutes(broker),
     ...controlRoutes(broker),
     ...resourceRoutes(broker.resources),

@@ -1,6 +1,8 @@
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
-import type { Actor, BrokerApi } from "../../broker/api.js";
+import { type Caller, nobody } from "../../broker/access/caller.js";
+import { brokerFor } from "../../broker/access/guarded-broker.js";
+import type { BrokerApi } from "../../broker/api.js";
 import type { Authenticator } from "../../broker/authenticator.js";
 import type { Cancel } from "../../broker/ports/clock.js";
 import { type ClientFrame, encodeFrame, type ServerFrame, streamLimits, streamVersion } from "../../protocol/frames.js";
@@ -19,7 +21,7 @@ const closingMs = 2000;
 
 /** One socket: its greeting, its heartbeat and its bounds. Frames go to the part that serves them. */
 export class Connection implements Peer {
-  actor: Actor = { subject: "" };
+  actor: Caller = nobody;
   readonly closed: Promise<void>;
   readonly #publishing = new Publishing(this);
   readonly #consuming = new Consuming(this);
@@ -30,7 +32,8 @@ export class Connection implements Peer {
   #cancelTimer: Cancel;
 
   constructor(
-    readonly broker: BrokerApi,
+    /** Once greeted, the broker as the actor may use it. */
+    public broker: BrokerApi,
     private readonly authenticate: Authenticator,
     private readonly socket: WebSocket,
     wire: Duplex,
@@ -43,7 +46,7 @@ export class Connection implements Peer {
     // Bytes, and not frames, are the sign of life: on a slow link one frame can take minutes.
     wire.on("data", (chunk: Buffer) => {
       this.#silence = 0;
-      if (this.actor.subject !== "" || this.#state === "open") return;
+      if (this.actor !== nobody) return;
       unproven += chunk.length;
       if (unproven > streamLimits.helloBytes) socket.terminate();
     });
@@ -136,6 +139,8 @@ export class Connection implements Peer {
     this.actor = await this.authenticate(this.token);
     if (this.#state !== "greeting") return;
     this.#state = "open";
+    this.broker = brokerFor(this.broker, this.actor);
+    void this.closed.then(this.actor.onEnd((why) => this.#fail(why)));
     this.#cancelTimer();
     const heartbeatMs = Math.min(300_000, Math.max(100, hello.heartbeatMs ?? 10_000));
     this.send({ op: "welcome", version: streamVersion, broker: this.broker.name, heartbeatMs });

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import type { BrokerApi } from "../../../broker/api.js";
 import { compileFilter, evaluate } from "../../../core/filter/compile.js";
 import { recordText } from "../../../core/log/record-text.js";
 import { memberText, minify } from "../../../protocol/json-text.js";
@@ -17,9 +16,7 @@ import { batched, ndjson, publishedEvents, structured } from "../published-event
 import { asJson, json, jsonText, type Route, route } from "../route.js";
 import { cloudEvent, eventInput, page, publishResult, record } from "../schemas.js";
 
-export function eventRoutes(broker: BrokerApi): Route[] {
-  const { channels } = broker;
-  const newId = (): string => broker.newId();
+export function eventRoutes(): Route[] {
   return [
     route({
       method: "POST",
@@ -27,6 +24,7 @@ export function eventRoutes(broker: BrokerApi): Route[] {
       id: "publish",
       summary: "Publish events, all or none",
       action: "publish",
+      scope: "checked",
       accepts: {
         "application/json": z.union([eventInput, z.array(eventInput)]),
         [ndjson]: z.string().describe("An event a line."),
@@ -40,8 +38,10 @@ export function eventRoutes(broker: BrokerApi): Route[] {
         if (isOwnChannel(channel)) {
           throw new TocsinError("forbidden", `Only the broker publishes to ${channel}. Use a name outside "tocsin.".`);
         }
+        const { broker, actor } = call;
+        const newId = (): string => broker.newId();
         const drafts = await publishedEvents(call, { source: `/${broker.name}`, now: broker.clock.now().wall, newId });
-        const { accepted, duplicates, first, last } = await channels.publish(channel, drafts, call.actor);
+        const { accepted, duplicates, first, last } = await broker.channels.publish(channel, drafts, actor);
         return json({ accepted, duplicates, first, last }, 201);
       },
     }),
@@ -51,6 +51,7 @@ export function eventRoutes(broker: BrokerApi): Route[] {
       id: "read",
       summary: "Read a channel, or follow it with Accept: text/event-stream",
       action: "subscribe",
+      scope: "checked",
       query: z.strictObject({
         ...paging,
         from: fromDigits(start).optional().describe("Instead of after: latest, earliest, a time or a position."),
@@ -62,8 +63,11 @@ export function eventRoutes(broker: BrokerApi): Route[] {
           { ...asJson(page(record)), [eventStreamType]: z.string().describe("Resumes after Last-Event-ID.") },
         ],
       },
-      async handle({ params, query, headers, signal }) {
+      async handle({ params, query, headers, signal, broker, actor }) {
+        const { channels } = broker;
         const channel = checkName(params.channel);
+        // A stream's status leaves before its first read.
+        actor.view("subscribe", channel);
         const { from, filter: source } = query;
         if (from !== undefined && query.after !== undefined) {
           throw new TocsinError("invalid", "Both after and from say where to start. Give one of them.");
@@ -84,9 +88,10 @@ export function eventRoutes(broker: BrokerApi): Route[] {
       id: "last",
       summary: "Get the latest record for a subject",
       action: "subscribe",
+      scope: "checked",
       answers: { 200: ["The record.", asJson(record)] },
-      async handle({ params: { channel, subject } }) {
-        const entry = await channels.last(checkName(channel), subject);
+      async handle({ params: { channel, subject }, broker }) {
+        const entry = await broker.channels.last(checkName(channel), subject);
         if (entry) return jsonText(recordText(entry, "", true));
         throw new TocsinError("not-found", `The channel ${channel} holds no event with the subject ${quote(subject)}.`);
       },
@@ -97,6 +102,7 @@ export function eventRoutes(broker: BrokerApi): Route[] {
       id: "evaluateFilter",
       summary: "Try a filter on an event",
       action: "query",
+      scope: "token",
       body: z.strictObject({ filter, event: z.looseObject({}).describe("Taken as given: nothing is filled in.") }),
       maxBytes: 2 * limits.eventBytes,
       answers: {

@@ -70,6 +70,7 @@ export function operationRoutes(broker: BrokerApi, probes: Probes, table: () => 
       id: "metrics",
       summary: "Get metrics, for Prometheus",
       action: "query",
+      scope: "everything",
       answers: { 200: ["Prometheus's text format.", { "text/plain": z.string() }] },
       async handle() {
         const { contentType, body } = await probes.metrics();
@@ -82,6 +83,7 @@ export function operationRoutes(broker: BrokerApi, probes: Probes, table: () => 
       id: "openApi",
       summary: "Get this description of the API",
       action: "query",
+      scope: "token",
       answers: { 200: ["OpenAPI 3.1.", asJson(z.looseObject({}))] },
       handle: () => (description ??= json(openApi(table(), broker.info().version))),
     }),
@@ -91,6 +93,7 @@ export function operationRoutes(broker: BrokerApi, probes: Probes, table: () => 
       id: "info",
       summary: "Say what this broker offers, and its limits",
       action: "query",
+      scope: "token",
       answers: { 200: ["What it offers.", asJson(info)] },
       handle: () => json(broker.info()),
     }),
@@ -100,6 +103,7 @@ export function operationRoutes(broker: BrokerApi, probes: Probes, table: () => 
       id: "status",
       summary: "Say how the broker and its store are",
       action: "query",
+      scope: "everything",
       answers: { 200: ["How they are.", asJson(status)] },
       handle: async () => json(await broker.status()),
     }),

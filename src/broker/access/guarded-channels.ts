@@ -1,0 +1,53 @@
+import { allOf } from "../../core/filter/compile.js";
+import type { Draft } from "../../core/log/draft.js";
+import type { ChannelsApi } from "../api.js";
+import type { Caller } from "./caller.js";
+
+/** The channels as one caller may use them. Reading takes the action `reads`. */
+export function guardedChannels(channels: ChannelsApi, caller: Caller, reads: "subscribe" | "query"): ChannelsApi {
+  return {
+    async publish(channel, drafts, _actor, writer) {
+      checkPublish(caller, channel, drafts);
+      return channels.publish(channel, drafts, caller, writer);
+    },
+    async writerState(channel, writer) {
+      caller.view("publish", channel);
+      return channels.writerState(channel, writer);
+    },
+    async read(channel, request) {
+      const { filter } = caller.view(reads, channel);
+      if (filter === undefined) return channels.read(channel, request);
+      return channels.read(channel, { ...request, filter: request.filter ? allOf([filter, request.filter]) : filter });
+    },
+    async last(channel, subject) {
+      const { filter } = caller.view(reads, channel);
+      const entry = await channels.last(channel, subject);
+      return entry && filter?.matches(entry) !== false ? entry : undefined;
+    },
+    head(channel) {
+      caller.view(reads, channel);
+      return channels.head(channel);
+    },
+    async before(channel, start) {
+      caller.view(reads, channel);
+      return channels.before(channel, start);
+    },
+    names: () => channels.names().filter((channel) => caller.may(reads, channel)),
+    watch: (pattern, listener) =>
+      channels.watch(pattern, (channel, entries) => {
+        const view = caller.ended ? undefined : caller.rights.view(reads, channel);
+        if (view === undefined) return;
+        const { filter } = view;
+        const seen = filter ? entries.filter((entry) => filter.matches(entry)) : entries;
+        if (seen.length > 0) listener(channel, seen);
+      }),
+  };
+}
+
+function checkPublish(caller: Caller, channel: string, drafts: readonly Draft[]): void {
+  const { filter, expression } = caller.view("publish", channel);
+  const item = filter ? drafts.findIndex((draft) => !filter.matches(draft)) : -1;
+  if (item < 0) return;
+  const advice = `There it may publish only what matches ${expression}.`;
+  throw caller.refusal(`publish event ${item + 1} to ${channel}`, advice, item);
+}

@@ -1,0 +1,23 @@
+import type { RoleSpec } from "../../protocol/resources/role.js";
+import type { Caller } from "./caller.js";
+
+export interface Verified {
+  /** This broker's name, or one from `auth.issuers`. */
+  readonly issuer: string;
+  readonly claims: Readonly<Record<string, unknown>>;
+  /** Whether this broker trusts the issuer to speak for a role. */
+  vouchesFor(role: string): boolean;
+}
+
+/** A broker's key, the issuers that it trusts and the roles that it knows. It serves once the store is open. */
+export interface Identity {
+  /** The public half of its Ed25519 key, as others write it under `auth.issuers`. */
+  readonly publicKey: string;
+  /** A compact JWS, which names this broker as its issuer. One signed for one `purpose` is void for any other. */
+  sign(purpose: string, claims: Readonly<Record<string, unknown>>): Promise<string>;
+  /** Checks offline, and heeds `exp` if there is one. Rejects with `unauthenticated`, saying why. */
+  verify(purpose: string, signed: string): Promise<Verified>;
+  role(name: string): RoleSpec | undefined;
+  /** A caller for work that is done on someone's behalf. It ends when one of the roles changes. */
+  actAs(subject: string, roles: readonly string[]): Caller;
+}
