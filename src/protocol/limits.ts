@@ -55,6 +55,18 @@ export const limits = {
   inputIdleMs: 3_600_000,
   /** One syslog message. The rest of a longer one is dropped. */
   syslogBytes: 64 * KiB,
+  /** One MQTT packet, and what one connection may have waiting for the store before it is no longer read. */
+  mqttPacketBytes: MiB,
+  mqttQueueBytes: 512 * KiB,
+  /** Per MQTT session: topic filters, their characters together, and messages sent and not yet acknowledged. */
+  mqttFilters: 1000,
+  mqttFilterCharacters: 128 * KiB,
+  mqttInFlight: 1024,
+  /** MQTT sessions in a broker, connected or not. */
+  mqttSessions: 50_000,
+  /** Retained MQTT messages, per channel. */
+  mqttRetained: 200_000,
+  mqttRetainedBytes: 128 * MiB,
   /** A rule's pattern: its characters, and its steps once compiled. */
   patternLength: 4 * KiB,
   /** Per SNMP input: informs waiting for the disk, informs whose retries are recognised, version 3 senders, MIB files. */
