@@ -74,4 +74,26 @@ export const limits = {
   snmpInformsRemembered: 50_000,
   snmpEngines: 50_000,
   mibBytes: 64 * MiB,
+  /** Actions of one obligation or request, and those that one run of a program may ask for. */
+  actions: 100,
+  /** Obligations that trigger each other: how deep, and how many responses may follow from one event. */
+  cascadeDepth: 8,
+  cascadeResponses: 256,
+  /** Policies whose latest version one broker holds; obligations, knowledge or programs in one; names in an address. */
+  policiesHeld: 10_000,
+  policyParts: 100,
+  addressNames: 5000,
+  modes: 1000,
+  /** One value of local knowledge: its JSON, and its rows. */
+  knowledgeBytes: 512 * KiB,
+  knowledgeRows: 5000,
+  /** A program's file, the most time and memory that it can be given, and what it returns and asks for. */
+  programBytes: MiB,
+  programTimeMs: 60_000,
+  programMemoryBytes: 1024 * MiB,
+  programOutputBytes: 256 * KiB,
+  programCacheBytes: 64 * MiB,
+  /** A request's longest deadline, and requests before their deadline that one broker remembers. */
+  requestDeadlineMs: 7 * 86_400_000,
+  requestsRemembered: 50_000,
 } as const;

@@ -76,6 +76,17 @@ export function oidOf(content: Buffer): string | undefined {
   return (content.at(-1) ?? 0) & 0x80 ? undefined : arcs.join(".") || "0.0";
 }
 
+/** From the dotted form, which must be valid. */
+export function oidElement(oid: string): Buffer {
+  const [first = 0, second = 0, ...rest] = oid.split(".").map(Number);
+  const bytes = [first * 40 + second, ...rest].flatMap((arc) => {
+    const digits = [arc % 128];
+    for (let left = Math.floor(arc / 128); left > 0; left = Math.floor(left / 128)) digits.unshift(0x80 | (left % 128));
+    return digits;
+  });
+  return element(tags.oid, Uint8Array.from(bytes));
+}
+
 export function element(tag: number, ...parts: readonly Uint8Array[]): Buffer {
   const length = parts.reduce((sum, part) => sum + part.length, 0);
   const digits = length < 0x100 ? [length] : [length >> 8, length & 0xff];

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { SpecError } from "../../protocol/resources/check.js";
+import { type Path, SpecError } from "../../protocol/resources/check.js";
 import { listenAddress } from "../network/address.js";
 import { allowedNetworks, checkExposure } from "../network/allow.js";
 
@@ -18,7 +18,7 @@ function plainSpelling(written: unknown): unknown {
 
 const password = z.string().min(8, "An SNMP password has at least 8 characters.").max(1024);
 
-const user = z.strictObject({
+export const userOptions = z.strictObject({
   auth: z.preprocess(plainSpelling, z.enum(authProtocols)).optional(),
   authPassword: password.optional(),
   privacy: z.preprocess(plainSpelling, z.enum(privacyProtocols)).optional(),
@@ -30,7 +30,7 @@ export const snmpOptions = z.strictObject({
   udp: listenAddress,
   allow: allowedNetworks.optional(),
   communities: z.array(z.string().max(255)).max(1000).optional().describe("For versions 1 and 2c."),
-  users: z.record(z.string(), user).optional().describe("For version 3, by name."),
+  users: z.record(z.string(), userOptions).optional().describe("For version 3, by name."),
   engineId: z
     .string()
     .regex(/^(?:0x)?(?:[\da-f]{2}:?){5,32}$/i, 'An engine id is 5 to 32 bytes in hex, in quotes: "8000000005a1b2c3".')
@@ -40,7 +40,7 @@ export const snmpOptions = z.strictObject({
 });
 
 export type SnmpOptions = z.output<typeof snmpOptions>;
-export type UserOptions = z.output<typeof user>;
+export type UserOptions = z.output<typeof userOptions>;
 
 const mostUsers = 256;
 
@@ -51,15 +51,15 @@ export function checkOptions(options: SnmpOptions): void {
     throw new SpecError([], "Say who may send: add communities: [public] for versions 1 and 2c, or users for 3.");
   }
   if (users.length > mostUsers) throw new SpecError(["users"], `An input has at most ${mostUsers} users.`);
-  for (const [name, user] of users) checkUser(name, user);
+  for (const [name, user] of users) checkUser(name, user, ["users", name]);
   // A community crosses the network in clear, so it proves nothing.
   const allProve = !options.communities?.length && users.every(([, { auth }]) => auth);
   if (!allProve) checkExposure([options.udp], options.allow);
 }
 
-function checkUser(name: string, user: UserOptions): void {
+export function checkUser(name: string, user: UserOptions, path: Path): void {
   const refuse = (reason: string): never => {
-    throw new SpecError(["users", name], reason);
+    throw new SpecError(path, reason);
   };
   if (name === "" || Buffer.byteLength(name) > 32) refuse("A user's name has 1 to 32 bytes.");
   for (const [kind, example] of [

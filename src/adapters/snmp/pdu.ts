@@ -1,6 +1,15 @@
 import { BerReader, type Element, element, integer, tags } from "./ber.js";
 
-export const pduTags = { response: 0xa2, trapV1: 0xa4, inform: 0xa6, trap: 0xa7, report: 0xa8 } as const;
+export const pduTags = {
+  get: 0xa0,
+  getNext: 0xa1,
+  response: 0xa2,
+  trapV1: 0xa4,
+  getBulk: 0xa5,
+  inform: 0xa6,
+  trap: 0xa7,
+  report: 0xa8,
+} as const;
 
 export interface Binding extends Element {
   readonly oid: string;
@@ -73,13 +82,13 @@ export function writePdu(tag: number, requestId: number, list: Buffer): Buffer {
   return element(tag, integer(requestId), integer(0), integer(0), element(tags.sequence, list));
 }
 
-function readHeader(content: Buffer): { requestId: number; list: Buffer } {
+export function readHeader(content: Buffer): { requestId: number; status: number; index: number; list: Buffer } {
   const reader = new BerReader(content);
-  const [requestId] = [reader.integer(), reader.integer(), reader.integer()];
-  return { requestId, list: reader.content(tags.sequence) };
+  const [requestId, status, index] = [reader.integer(), reader.integer(), reader.integer()];
+  return { requestId, status, index, list: reader.content(tags.sequence) };
 }
 
-function readBindings(list: Buffer): Binding[] {
+export function readBindings(list: Buffer): Binding[] {
   const bindings: Binding[] = [];
   for (const reader = new BerReader(list); !reader.done; ) {
     const pair = reader.sequence();

@@ -26,7 +26,15 @@ const zeros = { string: "", number: 0, boolean: false } as const;
 
 /** Compiles CloudEvents SQL. Throws a TocsinError that names the column and the fix. */
 export function compileFilter(source: string): Filter {
-  const tree = parse(source, faultInCall);
+  return filterOf(source, parse(source, faultInCall));
+}
+
+/** As `compileFilter`, for events that carry a second structure beside `data`, under the name `root`. */
+export function compileFilterWith(root: string, source: string): Filter {
+  return filterOf(source, parse(source, faultInCall, root));
+}
+
+function filterOf(source: string, tree: Expression): Filter {
   const type = isSeverity(tree) ? "number" : (resultType(tree) ?? "boolean");
   if (type !== "boolean") {
     const fix = type === "string" ? "type = 'link.down', with no quotes around the whole" : "severitynumber >= 17";

@@ -17,7 +17,8 @@ const foreignOperators = new Map([
   ["ILIKE", "Write LOWER(x) LIKE 'text'."],
 ]);
 
-export function parse(source: string, checkCall?: CallCheck): Expression {
+/** `root` names something that has parts, as `data` has. */
+export function parse(source: string, checkCall?: CallCheck, root?: string): Expression {
   if (source.length > limits.filterLength) {
     const detail = `The filter has ${source.length} characters, and the limit is ${limits.filterLength}.`;
     throw new TocsinError("invalid", `${detail} Shorten it with IN or LIKE, or split it.`);
@@ -25,7 +26,7 @@ export function parse(source: string, checkCall?: CallCheck): Expression {
   if (source.trim() === "") {
     throw new TocsinError("invalid", "The filter is empty. Leave it out, or write TRUE, to match every event.");
   }
-  return new Parser(source, checkCall).whole();
+  return new Parser(source, checkCall, root).whole();
 }
 
 /** Recursive descent, with a method for each level of precedence, the loosest first. */
@@ -37,6 +38,7 @@ class Parser {
   constructor(
     private readonly source: string,
     private readonly checkCall: CallCheck | undefined,
+    private readonly root: string | undefined,
   ) {
     this.#tokens = tokenize(source);
   }
@@ -164,8 +166,9 @@ class Parser {
     if (head.kind !== "word" || reserved.has(head.text.toUpperCase())) throw this.#unexpected(wanted);
     const path: [string, ...(string | number)[]] = [this.#advance().text.toLowerCase()];
     for (let step = this.#take(".", "["); step; step = this.#take(".", "[")) {
-      if (path[0] !== "data") {
-        throw this.#error(head, "only data has parts, as in data.host. If this is text, put it in quotes.");
+      if (path[0] !== "data" && path[0] !== this.root) {
+        const have = this.root === undefined ? "data has" : `data and ${this.root} have`;
+        throw this.#error(head, `only ${have} parts, as in data.host. If this is text, put it in quotes.`);
       }
       const { kind, text } = this.#token;
       if (kind === "string" || (kind === "word" && step === ".")) path.push(text);

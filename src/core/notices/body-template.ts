@@ -17,16 +17,16 @@ const asMarkup: Escape = ({ text }) =>
 const asFormValue: Escape = ({ text }) => new URLSearchParams({ "": text }).toString().slice(1);
 
 /** A string that is one placeholder and nothing else takes the type of its value. */
-function stringSegments(source: string, keepsType: boolean): Segment[] {
-  const pieces = parseTemplate(source);
+function stringSegments(source: string, keepsType: boolean, extra?: string): Segment[] {
+  const pieces = parseTemplate(source, extra);
   const [only] = pieces;
   if (keepsType && pieces.length === 1 && typeof only === "object") return [segmentOf(only, asValue)];
   const inner = pieces.map((piece) => (typeof piece === "string" ? JSON.stringify(piece).slice(1, -1) : piece));
   return ['"', ...inner.map((piece) => segmentOf(piece, insideString)), '"'];
 }
 
-function structureSegments(value: unknown): Segment[] {
-  if (typeof value === "string") return stringSegments(value, true);
+function structureSegments(value: unknown, extra?: string): Segment[] {
+  if (typeof value === "string") return stringSegments(value, true, extra);
   if (typeof value !== "object" || value === null) return [JSON.stringify(value) ?? "null"];
   const isList = Array.isArray(value);
   const members = Object.entries(value).flatMap(([key, member], index) =>
@@ -35,8 +35,8 @@ function structureSegments(value: unknown): Segment[] {
       if (member === null && /^\{.*\}$/s.test(key)) {
         throw new TocsinError("invalid", 'a placeholder that starts a value needs quotes, as in "{{ subject }}".');
       }
-      const name = isList ? [] : [...stringSegments(key, false), ":"];
-      return [index > 0 ? "," : "", ...name, ...structureSegments(member)];
+      const name = isList ? [] : [...stringSegments(key, false, extra), ":"];
+      return [index > 0 ? "," : "", ...name, ...structureSegments(member, extra)];
     }),
   );
   return isList ? ["[", ...members, "]"] : ["{", ...members, "}"];
@@ -62,6 +62,11 @@ function jsonTextSegments(source: string): Segment[] {
     );
   }
   return segments;
+}
+
+/** JSON from a structure whose strings hold placeholders. `extra` is as for `parseTemplate`. */
+export function structureTemplate(value: unknown, extra?: string): Render {
+  return joinSegments(structureSegments(value, extra));
 }
 
 /** A request's body, from text or from a structure that becomes JSON. Values are escaped as `contentType` needs. */

@@ -23,7 +23,7 @@ const choice = new RegExp(
   "y",
 );
 
-function parsePath(root: string, steps: string): string[] {
+function parsePath(root: string, steps: string, extra: string | undefined): string[] {
   const path = [
     root,
     ...[...steps.matchAll(step)].map(([, name, index, key]) => name ?? index ?? key?.slice(1, -1) ?? ""),
@@ -34,14 +34,15 @@ function parsePath(root: string, steps: string): string[] {
     throw new TocsinError("invalid", `${quote(name)} is not known under tocsin.${advice}`);
   }
   // Attributes have no members, so this could only ever be empty.
-  if (root !== "tocsin" && root !== "data" && path.length > 1) {
+  if (root !== "tocsin" && root !== "data" && root !== extra && path.length > 1) {
     const meant = root === "event" ? steps.replace(/^\./, "") : `data.${root}${steps}`;
     throw new TocsinError("invalid", `${quote(root + steps)} is in no event. Did you mean ${quote(meant)}?`);
   }
   return path;
 }
 
-export function parseTemplate(source: string): Piece[] {
+/** `extra` names something with members that the scope holds beside `data` and `tocsin`. */
+export function parseTemplate(source: string, extra?: string): Piece[] {
   const pieces: Piece[] = [];
   let at = 0;
   for (let open = source.indexOf("{{"); open >= 0; open = source.indexOf("{{", at)) {
@@ -57,7 +58,7 @@ export function parseTemplate(source: string): Piece[] {
         );
       }
       const [, text, number, root, steps = ""] = match;
-      if (root !== undefined) choices.push(parsePath(root, steps));
+      if (root !== undefined) choices.push(parsePath(root, steps, extra));
       else choices.push(text === undefined ? new JsonView(number) : JsonView.of(text.slice(1, -1)));
       closed = match.groups?.next === "}}";
     }

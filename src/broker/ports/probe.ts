@@ -1,0 +1,21 @@
+import type { Extension } from "../extensions.js";
+import type { Declarer } from "../kind.js";
+import type { Clock } from "./clock.js";
+
+export type Reading = Record<string, unknown>;
+
+/** Takes one reading. It rejects with the reason when its target is down, and ends early if `signal` aborts. */
+export type Probe = (signal: AbortSignal) => Promise<Reading>;
+
+export interface ProbeContext {
+  /** What is not from the config file reaches only the addresses that `egress` allows. */
+  readonly declaredBy: Declarer;
+  readonly clock: Clock;
+  readonly timeoutMs: number;
+}
+
+/** A source of local knowledge that is read again and again. */
+export interface ProbeType<Options = unknown> extends Extension<Options> {
+  /** Opens nothing, since it also serves to check a spec. Throws a TocsinError to refuse the options. */
+  create(options: Options, context: ProbeContext): Probe;
+}

@@ -1,0 +1,51 @@
+import { matchesPattern } from "../../protocol/names.js";
+import { within } from "../../protocol/resources/check.js";
+import type { ObligationSpec } from "../../protocol/resources/obligation.js";
+import { parseDuration } from "../../protocol/units.js";
+import { compileFilter, compileFilterWith } from "../filter/compile.js";
+import type { Filter } from "../filter/filter.js";
+import type { Entry } from "../log/entry.js";
+import type { Scope } from "../notices/scope.js";
+import { compileAction, type Step } from "./actions.js";
+import type { Response } from "./conflicts.js";
+import { type Local, localRoot, withLocal } from "./local.js";
+import type { Role } from "./precedence.js";
+
+/** On an event, if a condition holds, act. */
+export class Obligation implements Response {
+  readonly role: Role;
+  readonly decides: string | undefined;
+  readonly modes: ReadonlyMap<string, string>;
+  readonly cooldownMs: number;
+  readonly #filter: Filter | undefined;
+  readonly #condition: Filter | undefined;
+  readonly #actions: ((scope: Scope) => Step)[];
+
+  /** Throws a SpecError. */
+  constructor(
+    readonly name: string,
+    readonly spec: ObligationSpec,
+  ) {
+    const { filter, if: condition } = spec;
+    this.role = spec.role;
+    this.decides = spec.decides;
+    this.modes = new Map(spec.do.flatMap(({ mode }) => (mode ? [[mode.item, mode.to]] : [])));
+    this.cooldownMs = spec.cooldown === undefined ? 0 : parseDuration(spec.cooldown);
+    if (filter !== undefined) this.#filter = within(["filter"], () => compileFilter(filter));
+    if (condition !== undefined) this.#condition = within(["if"], () => compileFilterWith(localRoot, condition));
+    this.#actions = spec.do.map((action, index) => within(["do", index], () => compileAction(action)));
+  }
+
+  hears(entry: Entry): boolean {
+    return matchesPattern(this.spec.channel, entry.channel) && (this.#filter?.matches(entry) ?? true);
+  }
+
+  /** A condition on something that is not known does not hold. */
+  holds(entry: Entry, local: () => Local): boolean {
+    return this.#condition?.matches(withLocal(entry, local())) ?? true;
+  }
+
+  steps(scope: Scope): Step[] {
+    return this.#actions.map((render) => render(scope));
+  }
+}
