@@ -67,6 +67,18 @@ export const limits = {
   /** Retained MQTT messages, per channel. */
   mqttRetained: 200_000,
   mqttRetainedBytes: 128 * MiB,
+  /** One query: how long it may ask to run, the memory that it may hold, and the fields in one of its lists. */
+  queryMs: 600_000,
+  queryBytes: 256 * MiB,
+  queryFields: 16,
+  /** Queries that take turns on their thread, and those that wait to. */
+  queriesRunning: 16,
+  queriesWaiting: 256,
+  /** Events that one sequence rule holds while it waits for what follows them. */
+  sequenceEvents: 100_000,
+  /** Versions kept of one event type, and the types in one line of `extends`. */
+  typeVersions: 100,
+  typeDepth: 16,
   /** A rule's pattern: its characters, and its steps once compiled. */
   patternLength: 4 * KiB,
   /** Per SNMP input: informs waiting for the disk, informs whose retries are recognised, version 3 senders, MIB files. */

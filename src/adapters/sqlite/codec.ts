@@ -69,6 +69,7 @@ type SummaryFields = [
   severities: BlockSummary["severities"],
   types: readonly string[] | null,
   holes: BlockSummary["holes"],
+  timeClusters?: readonly number[],
 ];
 
 export function packSummary(summary: BlockSummary, tags: Uint8Array): Uint8Array {
@@ -86,6 +87,7 @@ export function packSummary(summary: BlockSummary, tags: Uint8Array): Uint8Array
     summary.types ?? null,
     summary.holes,
   ];
+  if (summary.timeClusters) fields.push(summary.timeClusters);
   return seal(fields, summary.last, tags);
 }
 
@@ -94,7 +96,7 @@ export function unpackSummary(stored: unknown, last: number): { summary: BlockSu
   if (!sealed) return undefined;
   const [first, count, bytes, receivedMin, receivedMax, timeMin, timeMax, expiresMin, expiresMax, ...lists] =
     sealed.value;
-  const [severities, types, holes] = lists;
+  const [severities, types, holes, timeClusters] = lists;
   const summary = {
     first,
     last,
@@ -109,6 +111,7 @@ export function unpackSummary(stored: unknown, last: number): { summary: BlockSu
     severities,
     types: types ?? undefined,
     holes,
+    ...(timeClusters && { timeClusters }),
   };
   return { summary, tags: sealed.extra };
 }

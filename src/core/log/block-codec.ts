@@ -1,50 +1,17 @@
 import { severity } from "../../protocol/event.js";
 import type { Block, BlockSummary, Hole } from "./block.js";
-import type { CopyNote, Stream } from "./draft.js";
-import { Entry, sameStream } from "./entry.js";
+import { BlockCursor } from "./block-cursor.js";
+import { type Column, clearedFlag, type Head, lateFlag, prefixBytes, type Run, version } from "./block-layout.js";
+import type { Stream } from "./draft.js";
+import { type Entry, sameStream } from "./entry.js";
 import { alarmTag, encodeTags, subjectTag } from "./tags.js";
+import { clusterGapMs, clustersOfTimes } from "./time-clusters.js";
 
 /** A block is closed at whichever comes first. */
 export const blockEvents = 1024;
 export const blockBytes = 256 * 1024;
 
-const version = 1;
-const prefixBytes = 5;
 const listedTypes = 32;
-const newline = 10;
-const clearedFlag = 32;
-const lateFlag = 64;
-
-/** Entries with consecutive positions and seqs, and all else in common. Texts are indexes into `words`. */
-type Run = [
-  position: number,
-  count: number,
-  received: number,
-  publisher: number,
-  stream: number,
-  seq: number,
-  originReceived: number,
-];
-
-/** A value for each event, or one for all of them. */
-type Column = number | null | (number | null)[];
-
-/** A body is a version byte, the length of this head (32 bits, little-endian), the head, and an event to a line. */
-interface Head {
-  words: string[];
-  streams: Stream[];
-  runs: Run[];
-  type: Column;
-  source: Column;
-  subject: Column;
-  alarmkey: Column;
-  /** The severity, plus the flags. */
-  level: Column;
-  /** Both from the time of receipt, which keeps the numbers short. */
-  time: Column;
-  expires: Column;
-  copies?: (CopyNote | null)[];
-}
 
 class Words {
   readonly #indexes = new Map<string, number>();
@@ -73,10 +40,6 @@ class Words {
 function column(entries: readonly Entry[], read: (entry: Entry) => number | null): Column {
   const values = entries.map(read);
   return values.every((value) => value === values[0]) ? (values[0] as number | null) : values;
-}
-
-function cell(column: Column, row: number): number | null {
-  return Array.isArray(column) ? (column[row] as number | null) : column;
 }
 
 function runsOf(entries: readonly Entry[], publishers: Words, streams: Stream[]): Run[] {
@@ -142,7 +105,10 @@ function summarise(span: Span, entries: readonly Entry[], types: readonly string
     if (expiresMin === 0 || expires < expiresMin) expiresMin = expires;
     if (expires > expiresMax) expiresMax = expires;
   }
+  const clusters =
+    timeMax - timeMin > clusterGapMs ? clustersOfTimes(entries.map((entry) => entry.time ?? entry.received)) : [];
   return {
+    ...(clusters.length > 2 && { timeClusters: clusters }),
     first: span.first,
     last: span.last,
     holes: span.holes,
@@ -193,41 +159,10 @@ export function encodeBlock(span: Span, entries: readonly Entry[]): Block {
 
 /** The entries at positions `from` to `to`. Throws if the body is not one that `encodeBlock` made. */
 export function decodeBlock(channel: string, bytes: Uint8Array, from = 1, to = Number.POSITIVE_INFINITY): Entry[] {
-  if (bytes.length === 0) return [];
-  const body = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  if (body[0] !== version) throw new Error(`block version ${body[0]} is not known`);
-  let offset = prefixBytes + body.readUInt32LE(1);
-  const head = JSON.parse(body.toString("utf8", prefixBytes, offset)) as Head;
-  const word = (index: number | null): string | undefined => (index === null ? undefined : head.words[index]);
   const entries: Entry[] = [];
-  let row = 0;
-  for (const [first, count, received, publisher, streamIndex, seq, originReceived] of head.runs) {
-    const arrival = { channel, received, publisher: word(publisher) as string };
-    const stream = head.streams[streamIndex] as Stream;
-    for (let step = 0; step < count && first + step <= to; step++, row++) {
-      if (offset >= body.length) throw new Error("the block has fewer events than its head lists");
-      const start = offset;
-      const found = body.indexOf(newline, start);
-      offset = (found < 0 ? body.length : found) + 1;
-      if (first + step < from) continue;
-      const level = cell(head.level, row) as number;
-      const time = cell(head.time, row);
-      const expires = cell(head.expires, row);
-      const facts = {
-        // A string of its own, so that one event kept in a window does not pin its block.
-        text: body.toString("utf8", start, offset - 1),
-        type: word(cell(head.type, row)) as string,
-        source: word(cell(head.source, row)) as string,
-        subject: word(cell(head.subject, row)),
-        alarmkey: word(cell(head.alarmkey, row)),
-        cleared: (level & clearedFlag) !== 0,
-        time: time === null ? undefined : received + time,
-        expires: expires === null ? undefined : received + expires,
-      };
-      const origin = { stream, seq: seq + step, received: originReceived };
-      const copyOf = head.copies?.[row] ?? undefined;
-      entries.push(new Entry(facts, arrival, first + step, level % clearedFlag, origin, level >= lateFlag, copyOf));
-    }
+  if (bytes.length === 0) return entries;
+  for (const cursor = new BlockCursor(channel, bytes); cursor.next() && cursor.position <= to; ) {
+    if (cursor.position >= from) entries.push(cursor.entry());
   }
   return entries;
 }

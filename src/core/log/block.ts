@@ -16,6 +16,8 @@ export interface BlockSummary {
   /** Of `time`, or of receipt for an event without one. */
   readonly timeMin: number;
   readonly timeMax: number;
+  /** Where those times lie in clusters far apart: the first and last of each, in turn (time-clusters.ts). */
+  readonly timeClusters?: readonly number[];
   /** Of the events that have an `expirytime`; 0 when none has. */
   readonly expiresMin: number;
   readonly expiresMax: number;

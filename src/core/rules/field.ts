@@ -23,7 +23,7 @@ export function compileField(path: string): Field {
   };
 }
 
-function parsePath(path: string): Path {
+export function parsePath(path: string): Path {
   const [root = ""] = /^[a-z0-9]*/.exec(path) ?? [];
   const steps: [string, ...(string | number)[]] = [root];
   let at = root.length;

@@ -1,0 +1,92 @@
+import { textAt } from "../filter/exact-number.js";
+import { readerOf } from "../filter/fields.js";
+import type { Value } from "../filter/values.js";
+import { parsePath } from "../rules/field.js";
+import type { Budget } from "./budget.js";
+import type { Row } from "./row.js";
+
+export type KeyPart = Value | null;
+export type Key = readonly KeyPart[];
+export type FieldReader = (row: Row) => KeyPart;
+
+/** What the record says beside the event. The dot keeps them apart from an event's own attributes. */
+const recordFields = new Map<string, FieldReader>([
+  ["origin.broker", (row) => row.origin.stream.broker],
+  ["origin.channel", (row) => row.origin.stream.channel],
+  ["record.channel", (row) => row.channel],
+]);
+
+export const isRecordField = (field: string): boolean => recordFields.has(field);
+
+/** An absent field reads as null, and an object or a list as its JSON text. */
+export function fieldReader(field: string): FieldReader {
+  const ofRecord = recordFields.get(field);
+  if (ofRecord) return ofRecord;
+  const path = parsePath(field);
+  const read = readerOf(path);
+  return (row) => {
+    const value = read(row);
+    if (value === undefined || value === null) return null;
+    if (typeof value !== "object" && value !== Number.POSITIVE_INFINITY && value !== Number.NEGATIVE_INFINITY) {
+      return value as Value;
+    }
+    // A copy, since a slice would pin the whole event.
+    return Buffer.from(textAt(row.text, path)).toString();
+  };
+}
+
+/** Without fields, a thing is its alarm key, or else its subject, or else its source. */
+export function keyReaders(fields: readonly string[] | undefined): FieldReader[] {
+  return fields?.map(fieldReader) ?? [(row) => row.alarmkey ?? row.subject ?? row.source];
+}
+
+const rankOf = (part: KeyPart): number =>
+  part === null ? 3 : typeof part === "string" ? 2 : typeof part === "boolean" ? 1 : 0;
+
+/** Numbers, then false and true, then text, then null. */
+export function compareKeys(a: Key, b: Key): number {
+  for (let at = 0; at < a.length; at++) {
+    const [x, y] = [a[at] as KeyPart, b[at] as KeyPart];
+    if (x !== y) return rankOf(x) - rankOf(y) || ((x as Value) < (y as Value) ? -1 : 1);
+  }
+  return 0;
+}
+
+interface Node<Item> {
+  below: Map<KeyPart, Node<Item>> | undefined;
+  item: Item | undefined;
+}
+
+/** An item for each key that has been seen. It is a tree of maps, so that finding one builds no string. */
+export class KeyTable<Item> {
+  readonly items: Item[] = [];
+  readonly #root: Node<Item> = { below: undefined, item: undefined };
+
+  constructor(
+    private readonly readers: readonly FieldReader[],
+    private readonly budget: Budget,
+    private readonly create: (key: Key) => Item,
+  ) {}
+
+  of(row: Row): Item {
+    let node = this.#root;
+    for (let at = 0; at < this.readers.length; at++) {
+      const part = (this.readers[at] as FieldReader)(row);
+      node = node.below?.get(part) ?? this.#branch(node, part);
+    }
+    if (node.item === undefined) {
+      this.budget.spend(200);
+      node.item = this.create(this.readers.map((read) => read(row)));
+      this.items.push(node.item);
+    }
+    return node.item;
+  }
+
+  #branch(node: Node<Item>, part: KeyPart): Node<Item> {
+    this.budget.spend((node.below ? 100 : 300) + (typeof part === "string" ? 2 * part.length : 0));
+    const branch = { below: undefined, item: undefined };
+    node.below ??= new Map();
+    node.below.set(part, branch);
+    return branch;
+  }
+}
