@@ -47,6 +47,18 @@ export const limits = {
   retryAfterMs: 3_600_000,
   /** Alarm keys whose latest state the broker remembers, and that one subscription tracks for `superseded`. */
   alarmKeys: 250_000,
+  /** Alarms that are tracked. Critical ones have a tenth more. */
+  alarms: 250_000,
+  /** What an alarm keeps of its latest event. Once all keep `alarmBytes` together, each further one keeps 1 KiB. */
+  alarmEventBytes: 32 * KiB,
+  alarmBytes: 256 * MiB,
+  /** The comments that an alarm keeps, and the characters of one. */
+  alarmComments: 50,
+  commentLength: 4 * KiB,
+  /** Transitions that wait for the disk. Beyond this, only each alarm's final state is announced. */
+  alarmOutboxBytes: 128 * MiB,
+  /** Alarms that another broker's operator has acted on, and whose events are still to come. */
+  earlyActions: 10_000,
   /** What one input holds in memory for the store, for senders that can wait and again for those that cannot. */
   inputQueueEvents: 32_768,
   inputQueueBytes: 16 * MiB,

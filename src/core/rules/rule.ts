@@ -1,7 +1,6 @@
-import { RE2JS } from "re2js";
-import { limits } from "../../protocol/limits.js";
+import type { RE2JS } from "re2js";
 import { matchesPattern } from "../../protocol/names.js";
-import { messageOf, TocsinError } from "../../protocol/problem.js";
+import { TocsinError } from "../../protocol/problem.js";
 import { SpecError, within } from "../../protocol/resources/check.js";
 import type { RuleSpec, RuleStatus } from "../../protocol/resources/rule.js";
 import { quote } from "../../protocol/wording.js";
@@ -10,6 +9,7 @@ import type { Filter } from "../filter/filter.js";
 import type { Draft } from "../log/draft.js";
 import { type Changes, change, rewrite, type Settable } from "./changes.js";
 import { compileField, type Field } from "./field.js";
+import { compilePattern } from "./pattern.js";
 import { compileTemplateText, type Scope } from "./template.js";
 
 /** An event, and the channel that it is bound for. */
@@ -129,18 +129,4 @@ function checkEffect({ set = {}, drop, stop, input, channel, filter, match = {} 
   if (drop && (input ?? channel ?? filter ?? Object.keys(match)[0]) === undefined) {
     throw new SpecError(["drop"], "this would drop every event. Limit it with input, channel, filter or match.");
   }
-}
-
-function compilePattern(source: string): RE2JS {
-  let regex: RE2JS;
-  try {
-    regex = RE2JS.compile(source);
-  } catch (error) {
-    throw new SpecError(
-      [],
-      `${quote(source)} is not an RE2 pattern (${messageOf(error).replace(/^error parsing regexp: /, "")}). RE2 has no backreferences or lookaround; write \\( for a bracket itself.`,
-    );
-  }
-  if (regex.programSize() <= limits.patternLength) return regex;
-  throw new SpecError([], `${quote(source)} is too large once its repeats are spelt out. Use + or * for long repeats.`);
 }

@@ -25,13 +25,15 @@ export class SavedMap<Value> implements Saveable {
   constructor(
     private readonly prefix: string,
     rows: readonly StateRow[] = [],
+    /** For values that have a `toJSON`. One that is changed in place must be `set` again. */
+    revive?: (stored: unknown, key: string) => Value,
   ) {
     for (const [row, text] of rows) {
       const segment = Number(row.slice(prefix.length));
       const items = JSON.parse(text) as [string, Value?][];
       for (const [key, value] of items) {
         if (value === undefined) this.#slots.delete(key);
-        else this.#slots.set(key, { value, segment });
+        else this.#slots.set(key, { value: revive ? revive(value, key) : value, segment });
       }
       this.#record(
         segment,
@@ -65,6 +67,10 @@ export class SavedMap<Value> implements Saveable {
 
   *[Symbol.iterator](): Iterator<[string, Value]> {
     for (const [key, { value }] of this.#slots) yield [key, value];
+  }
+
+  *values(): IterableIterator<Value> {
+    for (const { value } of this.#slots.values()) yield value;
   }
 
   changes(): StateWrite[] {

@@ -42,6 +42,7 @@ export const rate = checked(parseRate, "400/min");
 export const size = checked(parseSize, "64MiB");
 export const time = checked(checkTime, "2030-01-31T09:00:00Z");
 export const filter = z.string().min(1).max(limits.filterLength).describe("A CloudEvents SQL expression.");
+export const fieldPath = z.string().min(1).max(limits.attributeLength).describe("An attribute, or a path into data.");
 
 /** Options by the name of a registered sink, policy or matcher, which checks them against its own schema. */
 export const byName = z.record(z.string(), z.unknown());

@@ -1,6 +1,8 @@
 import type { ChannelSpec, ChannelStatus } from "./channel.js";
+import type { InhibitionSpec, InhibitionStatus } from "./inhibition.js";
 import type { InputSpec, InputStatus } from "./input.js";
 import type { RuleSpec, RuleStatus } from "./rule.js";
+import type { SilenceSpec, SilenceStatus } from "./silence.js";
 import type { SubscriptionSpec, SubscriptionStatus } from "./subscription.js";
 
 export interface Resource<Spec = unknown, Status = unknown> {
@@ -17,6 +19,8 @@ export interface Kinds {
   channels: { spec: ChannelSpec; status: ChannelStatus };
   subscriptions: { spec: SubscriptionSpec; status: SubscriptionStatus };
   inputs: { spec: InputSpec; status: InputStatus };
+  silences: { spec: SilenceSpec; status: SilenceStatus };
+  inhibitions: { spec: InhibitionSpec; status: InhibitionStatus };
   rules: { spec: RuleSpec; status: RuleStatus };
 }
 

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import type { EventInput } from "../../protocol/event.js";
+import { limits } from "../../protocol/limits.js";
+import { checkName } from "../../protocol/names.js";
+import { checked } from "../../protocol/resources/fields.js";
+import { commentText } from "../../protocol/resources/silence.js";
+import { formatTime } from "../../protocol/time.js";
+import type { Facts } from "../log/draft.js";
+
+export const actionPrefix = "tocsin.action.";
+export const verbs = ["acknowledge", "unacknowledge", "comment", "close"] as const;
+
+export type Verb = (typeof verbs)[number];
+
+/** An event's place among those of its alarm, which is the same at every broker: receipt and `seq` at its origin. */
+export type Stamp = readonly [received: number, seq: number];
+
+export function compareStamps(a: Stamp, b: Stamp): number {
+  return a[0] - b[0] || a[1] - b[1];
+}
+
+const by = z.string().max(limits.attributeLength);
+
+const alarmAction = z.object({
+  key: z.string().min(1).max(limits.attributeLength),
+  by,
+  comment: commentText.optional(),
+  /** The alarm's latest event and its severity, as the operator saw them. */
+  seen: z.tuple([z.number(), z.number()]).readonly(),
+  severitynumber: z.int(),
+});
+
+/** With no spec, the silence was deleted. */
+const silenceAction = z.object({ name: checked(checkName, "night"), by, spec: z.unknown().optional() });
+
+interface Timed {
+  readonly id: string;
+  readonly at: number;
+}
+
+/** What an operator did to an alarm. It says what they saw, so it means the same wherever and whenever it arrives. */
+export type AlarmAction = z.infer<typeof alarmAction> & Timed & { readonly verb: Verb };
+export type SilenceAction = z.infer<typeof silenceAction> & Timed;
+
+export function alarmActionEvent({ id, at, verb, ...data }: AlarmAction, site: string): EventInput {
+  const { key: subject, severitynumber } = data;
+  return { id, time: formatTime(at), type: actionPrefix + verb, subject, severitynumber, site, data };
+}
+
+export function silenceActionEvent({ id, at, ...data }: SilenceAction, severitynumber: number): EventInput {
+  return { id, time: formatTime(at), type: `${actionPrefix}silence`, subject: data.name, severitynumber, data };
+}
+
+// An action may come from another broker, of another version. What is not understood is passed over.
+
+export function readAlarmAction(facts: Facts): AlarmAction | undefined {
+  const verb = verbs.find((each) => facts.type === actionPrefix + each);
+  const data = verb && alarmAction.safeParse(facts.event.data).data;
+  return data && facts.time !== undefined ? { ...data, verb, id: facts.event.id, at: facts.time } : undefined;
+}
+
+export function readSilenceAction(facts: Facts): SilenceAction | undefined {
+  const data = facts.type === `${actionPrefix}silence` ? silenceAction.safeParse(facts.event.data).data : undefined;
+  return data && facts.time !== undefined ? { ...data, id: facts.event.id, at: facts.time } : undefined;
+}

@@ -1,0 +1,90 @@
+import { transitionPrefix } from "../../protocol/alarm.js";
+import { severity } from "../../protocol/event.js";
+import { limits } from "../../protocol/limits.js";
+import { detached, excerpt } from "../events/excerpt.js";
+import type { Entry } from "../log/entry.js";
+import type { StateRow } from "../state/row.js";
+import { SavedMap } from "../state/saved-map.js";
+import { AlarmRecord } from "./alarm.js";
+
+/** How long an alarm that has ended is remembered, if there is room. */
+const rememberedMs = 86_400_000;
+const leastEventBytes = 1024;
+
+/** Transitions and the copies among dead letters carry an `alarmkey` too, but are news of an alarm, not its cause. */
+export function isAlarmEvent(entry: Entry): entry is Entry & { alarmkey: string } {
+  return entry.alarmkey !== undefined && entry.copyOf === undefined && !entry.type.startsWith(transitionPrefix);
+}
+
+/** The alarms that are held, within the limits on their number and size. */
+export class Register {
+  readonly saved: SavedMap<AlarmRecord>;
+  /** Events that found no room for a new alarm, since the start. */
+  refused = 0;
+  /** With when they ended, oldest first. */
+  readonly #ended = new Map<AlarmRecord, number>();
+  #bytes = 0;
+
+  constructor(
+    prefix: string,
+    rows: readonly StateRow[],
+    private readonly most: number = limits.alarms,
+  ) {
+    this.saved = new SavedMap(prefix, rows, AlarmRecord.restore);
+    const ended: AlarmRecord[] = [];
+    for (const alarm of this.saved.values()) {
+      this.#bytes += alarm.text.length;
+      if (!alarm.isOpen) ended.push(alarm);
+    }
+    const endedAt = (alarm: AlarmRecord): number => alarm.rare.closed?.at ?? alarm.arrived;
+    for (const alarm of ended.sort((a, b) => endedAt(a) - endedAt(b))) this.#ended.set(alarm, endedAt(alarm));
+  }
+
+  get open(): number {
+    return this.saved.size - this.#ended.size;
+  }
+
+  get isFull(): boolean {
+    return this.open >= this.most;
+  }
+
+  /** The alarm that an event belongs to, made if it is new. The last tenth of the room is for critical ones. */
+  find(entry: Entry & { alarmkey: string }): AlarmRecord | undefined {
+    const known = this.saved.get(entry.alarmkey);
+    if (known) return known;
+    if (this.saved.size >= this.most) this.#forget(Number.POSITIVE_INFINITY, 1 + this.most / 100);
+    if (this.saved.size < this.most * (entry.severity >= severity.critical && !entry.cleared ? 1.1 : 1))
+      return new AlarmRecord(detached(entry.alarmkey));
+    if (!entry.cleared) this.refused++;
+    return undefined;
+  }
+
+  /** What to keep of an alarm's new firing event. */
+  keep(alarm: AlarmRecord, event: string): string {
+    const text = excerpt(event, this.#bytes < limits.alarmBytes ? limits.alarmEventBytes : leastEventBytes);
+    this.#bytes += text.length - alarm.text.length;
+    return text;
+  }
+
+  changed(alarm: AlarmRecord, wall: number): void {
+    this.saved.set(alarm.key, alarm);
+    if (alarm.isOpen) this.#ended.delete(alarm);
+    else if (!this.#ended.has(alarm)) this.#ended.set(alarm, wall);
+  }
+
+  forgetOld(time: number): void {
+    this.#forget(time - rememberedMs, 10_000);
+  }
+
+  #forget(endedBy: number, most: number): void {
+    let left = most;
+    for (const [alarm, at] of this.#ended) {
+      if (at > endedBy || left < 1) return;
+      if (alarm.told > 0) continue;
+      this.#ended.delete(alarm);
+      this.saved.delete(alarm.key);
+      this.#bytes -= alarm.text.length;
+      left--;
+    }
+  }
+}

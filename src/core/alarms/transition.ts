@@ -1,0 +1,72 @@
+import { type AlarmHold, type Transition, transitionPrefix } from "../../protocol/alarm.js";
+import type { CloudEvent } from "../../protocol/event.js";
+import { formatTime } from "../../protocol/time.js";
+import type { Draft } from "../log/draft.js";
+import type { AlarmRecord } from "./alarm.js";
+
+/** What a transition says beyond the state of its alarm. */
+export interface Occasion {
+  readonly by?: string | undefined;
+  readonly comment?: string | undefined;
+  /** The JSON of the event that cleared it. */
+  readonly clearedBy?: string | undefined;
+}
+
+export interface Envelope {
+  readonly id: string;
+  /** It needs no escaping. */
+  readonly source: string;
+  readonly time: number;
+  readonly revision: number;
+  readonly severity: number;
+  readonly cleared: boolean;
+  readonly held: AlarmHold | undefined;
+}
+
+const member = (name: string, value: unknown): string =>
+  value === undefined ? "" : `"${name}":${JSON.stringify(value)},`;
+
+/** The members of an `AlarmSummary`. Names of channels and brokers need no escaping, and the event keeps its bytes. */
+export function summaryText(alarm: AlarmRecord, key = JSON.stringify(alarm.key)): string {
+  const { state, severity, count, channel, site, text } = alarm;
+  const times = `"first":"${formatTime(alarm.firstReceived)}","last":"${formatTime(alarm.received)}"`;
+  return `"key":${key},"state":"${state}","severitynumber":${severity},"count":${count},${times},"channel":"${channel}","site":"${site}","event":${text}`;
+}
+
+/** An event for `tocsin.alarms` or `tocsin.withheld`. A storm makes many, so none is parsed unless a filter asks. */
+export class TransitionDraft implements Draft {
+  readonly id: string;
+  readonly source: string;
+  readonly type: string;
+  readonly subject: string | undefined;
+  readonly alarmkey: string;
+  readonly severity: number;
+  readonly cleared: boolean;
+  readonly time: number;
+  readonly expires = undefined;
+  readonly text: string;
+  #event: CloudEvent | undefined;
+
+  constructor(transition: Transition, alarm: AlarmRecord, envelope: Envelope, { by, comment, clearedBy }: Occasion) {
+    const { id, source, time, revision, severity, cleared, held } = envelope;
+    this.id = id;
+    this.source = source;
+    this.type = transitionPrefix + transition;
+    this.subject = alarm.subject || undefined;
+    this.alarmkey = alarm.key;
+    this.severity = severity;
+    this.cleared = cleared;
+    this.time = time;
+    const key = JSON.stringify(alarm.key);
+    const head = `"specversion":"1.0","id":"${id}","source":"${source}","time":"${formatTime(time)}","type":"${this.type}"`;
+    const state = `"severitynumber":${severity},"alarmkey":${key},"alarmstate":"${cleared ? "cleared" : "firing"}"`;
+    const more = member("by", by) + member("comment", comment) + member("held", held);
+    const data = `"revision":${revision},"position":${alarm.position},${more}${summaryText(alarm, key)}`;
+    this.text = `{${head},${member("subject", this.subject)}${state},"data":{${data}${clearedBy ? `,"clearedBy":${clearedBy}` : ""}}}`;
+  }
+
+  get event(): CloudEvent {
+    this.#event ??= JSON.parse(this.text) as CloudEvent;
+    return this.#event;
+  }
+}

@@ -1,0 +1,98 @@
+import type { CloudEvent } from "./event.js";
+
+/** Transitions that are announced, those that were held back, and what operators did. */
+export const alarmChannels = {
+  announced: "tocsin.alarms",
+  withheld: "tocsin.withheld",
+  actions: "tocsin.actions",
+} as const;
+
+export const transitionPrefix = "tocsin.alarm.";
+export const digestType = "tocsin.digest";
+/** The type of an event that came through Alertmanager's API. */
+export const alertType = "tocsin.prometheus.alert";
+
+export const alarmEndings = ["cleared", "closed", "expired"] as const;
+export const alarmStates = ["firing", "acknowledged", ...alarmEndings] as const;
+
+export type AlarmEnding = (typeof alarmEndings)[number];
+export type AlarmState = (typeof alarmStates)[number];
+export type Transition =
+  "raised" | "updated" | "flapping" | "acknowledged" | "unacknowledged" | "commented" | AlarmEnding;
+
+export interface AlarmNote {
+  /** The subject of the operator's token. */
+  by: string;
+  at: string;
+  comment?: string | undefined;
+}
+
+/** What an alarm and each of its transitions have in common. */
+export interface AlarmSummary {
+  key: string;
+  state: AlarmState;
+  severitynumber: number;
+  /** Firing events since it was raised. */
+  count: number;
+  /** When its first and latest events were received, at the broker where they entered. */
+  first: string;
+  last: string;
+  /** The channel of its latest event, and the broker where that entered. */
+  channel: string;
+  site: string;
+  /** Its latest firing event. */
+  event: CloudEvent;
+}
+
+export interface Alarm extends AlarmSummary {
+  flapping: boolean;
+  /** Names of silences. */
+  silencedBy: string[];
+  inhibitedBy: { inhibition: string; key: string }[];
+  acknowledged?: AlarmNote | undefined;
+  closed?: AlarmNote | undefined;
+  comments: AlarmNote[];
+  /** When it expires unless it is renewed. */
+  expires?: string | undefined;
+}
+
+export interface AlarmPage {
+  items: Alarm[];
+  /** How many match, on all pages. */
+  total: number;
+  /** The `after` of the next page; null on the last. */
+  next: string | null;
+}
+
+export interface AlarmQuery {
+  state?: AlarmState | undefined;
+  /** A name or a pattern. */
+  channel?: string | undefined;
+  /** Tested against each alarm's latest firing event. */
+  filter?: string | undefined;
+  /** Only those that a silence or an inhibition holds, or with false, only the others. */
+  muted?: boolean | undefined;
+  after?: string | undefined;
+  limit?: number | undefined;
+}
+
+/** Why a transition was not announced. */
+export interface AlarmHold {
+  by: "silence" | "inhibition" | "flapping" | "unannounced";
+  /** Of the silence or the inhibition. */
+  name?: string | undefined;
+  /** The alarm that inhibits. */
+  key?: string | undefined;
+}
+
+/** The `data` of an event on `tocsin.alarms` or `tocsin.withheld`. */
+export interface TransitionData extends AlarmSummary {
+  /** Counts up through the transitions of one broker. */
+  revision: number;
+  /** Of the alarm's latest event, in `channel`. */
+  position: number;
+  by?: string;
+  comment?: string;
+  clearedBy?: CloudEvent;
+  held?: AlarmHold;
+}
