@@ -43,7 +43,7 @@ export function backoff(failures: number): number {
 
 /** The same request may succeed later. */
 export function isPassing(error: unknown): error is TocsinError {
-  return error instanceof TocsinError && (error.kind === "unavailable" || error.kind === "storage-full");
+  return error instanceof TocsinError && ["unavailable", "storage-full", "over-quota"].includes(error.kind);
 }
 
 export function closedError(): TocsinError {

@@ -25,6 +25,18 @@ export const limits = {
   lanes: 16,
   /** Entries in a role's `allow` or `deny`, and patterns in one entry. */
   rolePermissions: 256,
+  rolesPerToken: 64,
+  subjectLength: 256,
+  /** The longest that a token lasts: ten years. */
+  tokenMs: 3653 * 86_400_000,
+  /** Tokens in force: in all, and beneath one subject who is no administrator. */
+  tokens: 100_000,
+  tokensPerGranter: 1000,
+  /** How many times a token can be passed down by those who are no administrators. */
+  grantDepth: 8,
+  revocations: 250_000,
+  /** Resources of one kind that one subject who is no administrator may have made. */
+  resourcesPerSubject: 1000,
   /** Events per channel within which a repeated `(source, id)` is a duplicate. */
   duplicateWindow: 250_000,
   /** Bytes that may wait for the disk. Critical events have `criticalQueueBytes` on top. */

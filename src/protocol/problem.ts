@@ -9,6 +9,7 @@ const kinds = {
   "too-large": [413, "The request is too large"],
   "unsupported-media-type": [415, "The content type is not supported"],
   unprocessable: [422, "The request cannot be carried out"],
+  "over-quota": [429, "A quota has been used up"],
   internal: [500, "The broker failed"],
   unavailable: [503, "The broker cannot take this now"],
   "storage-full": [507, "The store is full"],
@@ -43,7 +44,7 @@ export class TocsinError extends Error {
   constructor(kind: ProblemKind, detail: string, extra: Extra = {}) {
     super(detail);
     const [status, title] = kinds[kind];
-    const retry = status === 503 || status === 507 ? { retryAfter: 1 } : {};
+    const retry = status === 429 || status === 503 || status === 507 ? { retryAfter: 1 } : {};
     this.kind = kind;
     this.problem = { type: typePrefix + kind, title, status, detail, ...retry, ...extra };
   }

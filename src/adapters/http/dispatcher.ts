@@ -108,7 +108,7 @@ export class Dispatcher {
     const bytes = reads ? await reader.read(route.maxBytes ?? limits.requestBytes, () => exchange.invite()) : noBytes;
     const body = route.body && checkSpec(route.body, bodyValue(bytes));
     const signal = (): AbortSignal => {
-      void exchange.over.then(actor.onEnd(() => exchange.interrupt()));
+      void exchange.over.then(actor.hold(() => exchange.interrupt()));
       return exchange.signal();
     };
     const weigh = (size: number): void => reader.weigh(size);

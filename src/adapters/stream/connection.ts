@@ -37,7 +37,7 @@ export class Connection implements Peer {
     private readonly authenticate: Authenticator,
     private readonly socket: WebSocket,
     wire: Duplex,
-    private token: string | undefined,
+    private readonly token: string | undefined,
   ) {
     this.#cancelTimer = broker.clock.after(streamLimits.helloMs, () =>
       this.#fail(new TocsinError("invalid", 'No hello came in time. Begin with {"op":"hello","version":1}.')),
@@ -135,12 +135,11 @@ export class Connection implements Peer {
     if (hello.version < streamVersion) {
       throw new TocsinError("invalid", `This broker speaks version ${streamVersion} of the protocol. Ask for that.`);
     }
-    this.token = hello.token ?? this.token;
-    this.actor = await this.authenticate(this.token);
+    this.actor = await this.authenticate(hello.token ?? this.token);
     if (this.#state !== "greeting") return;
+    void this.closed.then(this.actor.hold((why) => this.#fail(why)));
     this.#state = "open";
     this.broker = brokerFor(this.broker, this.actor);
-    void this.closed.then(this.actor.onEnd((why) => this.#fail(why)));
     this.#cancelTimer();
     const heartbeatMs = Math.min(300_000, Math.max(100, hello.heartbeatMs ?? 10_000));
     this.send({ op: "welcome", version: streamVersion, broker: this.broker.name, heartbeatMs });
@@ -153,8 +152,6 @@ export class Connection implements Peer {
       if (this.#workBytes < busyBytes && ++this.#silence > silentBeats) return this.socket.terminate();
       this.send({ op: "beat" });
       this.#beatEvery(ms);
-      // A token that has expired or been withdrawn ends the connections that it opened.
-      this.authenticate(this.token).catch((error: unknown) => this.#fail(error));
     });
   }
 

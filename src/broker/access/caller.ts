@@ -1,10 +1,12 @@
-import { Rights } from "../../core/access/rights.js";
+import { deed, Rights } from "../../core/access/rights.js";
 import type { View } from "../../core/access/view.js";
+import type { Draft } from "../../core/log/draft.js";
 import { TocsinError } from "../../protocol/problem.js";
-import { type Action, adminRole } from "../../protocol/resources/role.js";
+import { type Action, adminRole, type Quotas } from "../../protocol/resources/role.js";
 import { quote } from "../../protocol/wording.js";
 import type { Actor } from "../actor.js";
 import type { Cancel } from "../ports/clock.js";
+import { type Grant, standingGrant } from "./credential.js";
 
 /** How long a caller's rights last. */
 export interface Lifetime {
@@ -12,14 +14,29 @@ export interface Lifetime {
   onEnd(listener: (why: TocsinError) => void): Cancel;
 }
 
-const endless: Lifetime = { ended: undefined, onEnd: () => () => {} };
+/** What ties a caller to the broker that authenticated it. */
+export interface Standing {
+  readonly grant: Grant;
+  readonly expires: number | undefined;
+  readonly lifetime: Lifetime;
+  /** The roles to whose quotas it is held. */
+  readonly charged: ReadonlyMap<string, Quotas>;
+  connect(): Cancel;
+  spend(drafts: readonly Draft[]): void;
+  refused(error: TocsinError): void;
+}
 
-const verbs: Record<Action, string> = {
-  publish: "publish to",
-  subscribe: "subscribe to",
-  query: "query",
-  manage: "manage",
-};
+const ignore = (): void => {};
+
+const untied = (grant: Grant): Standing => ({
+  grant,
+  expires: undefined,
+  lifetime: { ended: undefined, onEnd: () => ignore },
+  charged: new Map(),
+  connect: () => ignore,
+  spend: ignore,
+  refused: ignore,
+});
 
 /**
  * An actor that has been authenticated, with the rights that it had then. They never change: a caller ends instead,
@@ -30,8 +47,16 @@ export class Caller implements Actor {
     readonly subject: string,
     readonly roles: readonly string[],
     readonly rights: Rights,
-    private readonly lifetime: Lifetime = endless,
+    readonly standing: Standing = untied(standingGrant(subject, roles)),
   ) {}
+
+  get grant(): Grant {
+    return this.standing.grant;
+  }
+
+  get expires(): number | undefined {
+    return this.standing.expires;
+  }
 
   get isAdministrator(): boolean {
     return this.rights.unlimited;
@@ -39,12 +64,22 @@ export class Caller implements Actor {
 
   /** `unauthenticated` once its token has expired or been revoked; `unavailable` once one of its roles has changed. */
   get ended(): TocsinError | undefined {
-    return this.lifetime.ended;
+    return this.standing.lifetime.ended;
   }
 
   /** Calls back once, never within this call, even if it has ended already. */
   onEnd(listener: (why: TocsinError) => void): Cancel {
-    return this.lifetime.onEnd(listener);
+    return this.standing.lifetime.onEnd(listener);
+  }
+
+  /** `onEnd` for a connection, which counts against the quotas until it is cancelled. Throws `over-quota`. */
+  hold(listener: (why: TocsinError) => void): Cancel {
+    const disconnect = this.standing.connect();
+    const cancel = this.onEnd(listener);
+    return () => {
+      cancel();
+      disconnect();
+    };
   }
 
   /** Whether it may do this to at least some events of the channel. */
@@ -63,33 +98,35 @@ export class Caller implements Actor {
     this.requireLive();
     const view = this.rights.view(action, channel);
     if (view !== undefined) return view;
-    throw this.refusal(`${verbs[action]} ${channel}`);
+    throw this.refusal(deed(action, channel));
   }
 
   requireWholly(action: Action, channel: string): void {
-    if (this.view(action, channel).expression !== undefined) throw this.refusal(`${verbs[action]} all of ${channel}`);
+    if (this.view(action, channel).expression !== undefined) throw this.refusal(deed(action, `all of ${channel}`));
   }
 
-  requireAdministrator(deed: string): void {
+  requireAdministrator(what: string): void {
     this.requireLive();
-    if (!this.isAdministrator) throw this.refusal(deed, "Only an administrator may.");
+    if (!this.isAdministrator) throw this.refusal(what, "Only an administrator may.");
   }
 
   requireLive(): void {
-    const { ended } = this.lifetime;
+    const { ended } = this.standing.lifetime;
     if (ended) throw ended;
   }
 
-  /** `deed` follows "may not". */
-  refusal(deed: string, advice = "Ask for a role that allows it.", item?: number): TocsinError {
+  /** `what` follows "may not". The refusal is counted and audited, so make one only to throw it. */
+  refusal(what: string, advice = "Ask for a role that allows it.", item?: number): TocsinError {
     const roles = this.roles.length === 0 ? "no role" : `the role${this.roles.length > 1 ? "s" : ""} `;
-    const detail = `${quote(this.subject)}, with ${roles}${this.roles.join(", ")}, may not ${deed}. ${advice}`;
-    return new TocsinError("forbidden", detail, item === undefined ? {} : { item });
+    const detail = `${quote(this.subject)}, with ${roles}${this.roles.join(", ")}, may not ${what}. ${advice}`;
+    const refusal = new TocsinError("forbidden", detail, item === undefined ? {} : { item });
+    this.standing.refused(refusal);
+    return refusal;
   }
 }
 
-export function administrator(subject: string, lifetime?: Lifetime): Caller {
-  return new Caller(subject, [adminRole], Rights.all, lifetime);
+export function administrator(subject: string): Caller {
+  return new Caller(subject, [adminRole], Rights.all);
 }
 
 /** Stands in until someone has been authenticated. */

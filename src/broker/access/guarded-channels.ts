@@ -8,6 +8,7 @@ export function guardedChannels(channels: ChannelsApi, caller: Caller, reads: "s
   return {
     async publish(channel, drafts, _actor, writer) {
       checkPublish(caller, channel, drafts);
+      caller.standing.spend(drafts);
       return channels.publish(channel, drafts, caller, writer);
     },
     async writerState(channel, writer) {

@@ -1,5 +1,7 @@
 import type { RoleSpec } from "../../protocol/resources/role.js";
+import type { Cancel } from "../ports/clock.js";
 import type { Caller } from "./caller.js";
+import type { Grant } from "./credential.js";
 
 export interface Verified {
   /** This broker's name, or one from `auth.issuers`. */
@@ -20,4 +22,8 @@ export interface Identity {
   role(name: string): RoleSpec | undefined;
   /** A caller for work that is done on someone's behalf. It ends when one of the roles changes. */
   actAs(subject: string, roles: readonly string[]): Caller;
+  /** The same, for one whose `grant` was kept. It outlasts their token's expiry, but not its revocation. */
+  resume(grant: Grant): Caller;
+  /** Hears of every change to roles, issuers and revocations. */
+  onChange(listener: () => void): Cancel;
 }

@@ -41,24 +41,39 @@ export class Rights {
     return view;
   }
 
-  /** The first thing that `other` allows and these do not, if there is one. */
-  lacks(other: Rights): { action: Action; channel: string } | undefined {
-    for (const permission of other.#allow) {
-      for (const action of permission.actions) {
-        for (const channel of permission.channels) {
-          if (!this.#holds(action, channel, permission.filter, other)) return { action, channel };
-        }
+  /** The first thing that `other` may do and these may not, in words that follow "may not". */
+  lacks(other: Rights): string | undefined {
+    if (this.unlimited) return undefined;
+    if (other.unlimited) return "be an administrator";
+    if (other.rank > this.rank) return `have the rank ${other.rank}`;
+    return this.#firstLack(other, (action) => action);
+  }
+
+  /** The first part of what `other` reaches that these may not manage. */
+  lacksManaging(other: Rights): string | undefined {
+    return this.unlimited ? undefined : this.#firstLack(other, () => "manage");
+  }
+
+  /** Whether a deny of these takes in the whole of the pattern, for some action. */
+  isDenied(channel: string): boolean {
+    return this.#deny.some(({ channels }) => channels.some((denied) => covers(denied, channel)));
+  }
+
+  #firstLack(other: Rights, needed: (its: Action) => Action): string | undefined {
+    for (const { actions, channels, filter } of other.#allow) {
+      for (const channel of channels) {
+        const its = actions.find((one) => !this.#holds(needed(one), channel, filter, other, one));
+        if (its !== undefined) return deed(needed(its), channel, filter);
       }
     }
     return undefined;
   }
 
-  #holds(action: Action, channel: string, filter: string | undefined, other: Rights): boolean {
-    if (this.unlimited) return true;
+  #holds(action: Action, channel: string, filter: string | undefined, other: Rights, as: Action): boolean {
     // A deny of ours is no obstacle if the other has it too.
     const isShared = (ours: Permission, denied: string): boolean =>
       [denied, channel].some((part) =>
-        select(other.#deny, action, part, covers).some((its) => its.filter === undefined || its.filter === ours.filter),
+        select(other.#deny, as, part, covers).some((its) => its.filter === undefined || its.filter === ours.filter),
       );
     const denies = this.#deny.filter(
       (ours) =>
@@ -67,6 +82,18 @@ export class Rights {
     );
     return viewOf(select(this.#allow, action, channel, covers), denies)?.contains(filter) === true;
   }
+}
+
+const verbs: Record<Action, string> = {
+  publish: "publish to",
+  subscribe: "subscribe to",
+  query: "query",
+  manage: "manage",
+};
+
+/** Words that follow "may not". */
+export function deed(action: Action, channel: string, filter?: string): string {
+  return `${verbs[action]} ${channel}${filter === undefined ? "" : ` where ${filter}`}`;
 }
 
 function select(

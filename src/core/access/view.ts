@@ -3,6 +3,9 @@ import type { Filter } from "../filter/filter.js";
 import { parse } from "../filter/parser.js";
 import type { Expression } from "../filter/syntax.js";
 
+const enclosed = (expression: string): string => `(${expression})`;
+const treeOf = (expression: string): Expression => parse(expression);
+
 /** The events of a channel that a caller's roles reach. */
 export class View {
   static readonly whole = new View([], []);
@@ -41,9 +44,6 @@ export class View {
     return expression === undefined ? this.expression : `${enclosed(expression)} AND ${this.expression}`;
   }
 }
-
-const enclosed = (expression: string): string => `(${expression})`;
-const treeOf = (expression: string): Expression => parse(expression);
 
 /** Whenever `given` is true, so is `wanted`. */
 function implies(given: Expression, wanted: Expression): boolean {

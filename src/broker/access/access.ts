@@ -1,0 +1,136 @@
+import { TocsinError } from "../../protocol/problem.js";
+import type { RoleSpec } from "../../protocol/resources/role.js";
+import type { Authenticator } from "../authenticator.js";
+import type { Cancel } from "../ports/clock.js";
+import type { Runtime } from "../runtime.js";
+import type { Caller } from "./caller.js";
+import { Callers } from "./callers.js";
+import { type Credential, type Grant, type Provider, standingGrant } from "./credential.js";
+import { Gatekeeper } from "./gatekeeper.js";
+import type { Identity, Verified } from "./identity.js";
+import type { Claims } from "./jws.js";
+import { Keyring, loadKey } from "./keyring.js";
+import { Leases } from "./leases.js";
+import { Quotas, quotasRow } from "./quotas.js";
+import { Refusals } from "./refusals.js";
+import { Revocations, revocationsPrefix } from "./revocations.js";
+import { Roles } from "./roles.js";
+import type { AuthSettings, ProviderSettings } from "./settings.js";
+import { Tokens, tokensPrefix } from "./tokens.js";
+
+type MakeProvider = (name: string, settings: ProviderSettings, runtime: Runtime) => Provider;
+
+interface Opened {
+  readonly keyring: Keyring;
+  readonly leases: Leases;
+  readonly quotas: Quotas;
+  readonly callers: Callers;
+  readonly tokens: Tokens;
+  gatekeeper: Gatekeeper;
+}
+
+/** Who may do what at one broker. It is made with no effect, and opened before the broker starts. */
+export class Access implements Identity {
+  readonly roles = new Roles(() => this.#review());
+  readonly #listeners = new Set<() => void>();
+  #opened: Opened | undefined;
+
+  constructor(
+    private settings: AuthSettings | undefined,
+    private readonly makeProvider: MakeProvider,
+  ) {}
+
+  /** Whether it takes requests with no token. */
+  get isOpen(): boolean {
+    return this.settings === undefined;
+  }
+
+  get issuers(): string[] {
+    return Object.keys(this.settings?.issuers ?? {});
+  }
+
+  get publicKey(): string {
+    return this.#parts.keyring.publicKey;
+  }
+
+  get tokens(): Tokens {
+    return this.#parts.tokens;
+  }
+
+  async open(runtime: Runtime): Promise<void> {
+    const { name: broker, store, clock, meters } = runtime;
+    const { roles } = this;
+    const keyring = new Keyring(broker, await loadKey(store), clock, () => this.settings?.issuers ?? {});
+    const revocations = new Revocations(await store.readState(revocationsPrefix));
+    const quotas = new Quotas(runtime, (role) => roles.get(role), await store.readState(quotasRow));
+    const leases = new Leases(clock);
+    const refusals = new Refusals(runtime);
+    const callers = new Callers({ roles, leases, quotas, refusals, revocations });
+    const review = (): void => this.#review();
+    const tokens = new Tokens({ runtime, keyring, roles, revocations, review }, await store.readState(tokensPrefix));
+    const makeProvider = (name: string, its: ProviderSettings): Provider => this.makeProvider(name, its, runtime);
+    const gatekeeper = new Gatekeeper(this.settings, { broker, keyring, callers, refusals, makeProvider });
+    this.#opened = { keyring, leases, quotas, callers, tokens, gatekeeper };
+    meters.collect("gauge", "role_connections", "Connections held by the holders of a role.", ["role"], () =>
+      roles.names().map((role) => [{ role }, quotas.connections(role)] as const),
+    );
+  }
+
+  configure(settings: AuthSettings | undefined): void {
+    const parts = this.#parts;
+    const next = parts.gatekeeper.succeed(settings);
+    if (next === parts.gatekeeper) return;
+    this.settings = settings;
+    parts.gatekeeper = next;
+    this.#review();
+  }
+
+  stop(): void {
+    this.#opened?.quotas.stop();
+  }
+
+  readonly authenticate: Authenticator = async (token) => this.#parts.gatekeeper.authenticate(token);
+
+  inspect(token: string): Promise<Credential> {
+    return this.#parts.gatekeeper.inspect(token);
+  }
+
+  connections(role: string): number {
+    return this.#parts.quotas.connections(role);
+  }
+
+  sign(purpose: string, claims: Claims): Promise<string> {
+    return this.#parts.keyring.sign(purpose, claims);
+  }
+
+  verify(purpose: string, signed: string): Promise<Verified> {
+    return this.#parts.keyring.verify(purpose, signed);
+  }
+
+  role(name: string): RoleSpec | undefined {
+    return this.roles.get(name);
+  }
+
+  actAs(subject: string, roles: readonly string[]): Caller {
+    return this.resume(standingGrant(subject, roles));
+  }
+
+  resume(grant: Grant): Caller {
+    return this.#parts.callers.of(grant);
+  }
+
+  onChange(listener: () => void): Cancel {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  get #parts(): Opened {
+    if (this.#opened) return this.#opened;
+    throw new TocsinError("unavailable", "The broker is starting. Try again shortly.");
+  }
+
+  #review(): void {
+    this.#opened?.leases.review();
+    for (const listener of [...this.#listeners]) listener();
+  }
+}

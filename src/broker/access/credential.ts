@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { qualified } from "../../core/access/subjects.js";
+import { limits } from "../../protocol/limits.js";
+import { name } from "../../protocol/resources/fields.js";
+import { subject } from "../../protocol/tokens.js";
+import type { Verified } from "./identity.js";
+import { rejection } from "./keyring.js";
+
+/** The token of someone who, being no administrator, granted a part of what they hold. */
+export interface Granter {
+  readonly issuer: string;
+  readonly id: string;
+  readonly roles: readonly string[];
+}
+
+/** Roles that a subject has been given. It is plain JSON, with times in milliseconds. */
+export interface Grant extends Granter {
+  readonly subject: string;
+  readonly issued: number;
+  /** It is void once one of these is revoked, or no longer holds all that it grants. */
+  readonly granters: readonly Granter[];
+}
+
+/** What a token has been found to say. */
+export interface Credential extends Grant {
+  readonly expires: number;
+}
+
+/** One that comes from the config or from the broker itself, and that no revocation reaches. */
+export function standingGrant(subject: string, roles: readonly string[]): Grant {
+  return { issuer: "", id: "", subject, roles, issued: Number.MAX_SAFE_INTEGER, granters: [] };
+}
+
+/** An issuer that is no broker. */
+export interface Provider {
+  /** Rejects with `unauthenticated`, or with `unavailable` while it cannot tell. */
+  verify(token: string): Promise<Credential>;
+}
+
+const roles = z.array(name).max(limits.rolesPerToken);
+const seconds = z.number().min(0).max(253_402_300_799);
+
+const tokenClaims = z.object({
+  jti: z.string(),
+  sub: subject,
+  roles,
+  iat: seconds,
+  exp: seconds,
+  via: z.array(z.object({ issuer: z.string(), id: z.string(), roles })).optional(),
+});
+
+export function claimsOf({ id, subject, roles, issued, expires, granters }: Credential): Record<string, unknown> {
+  const via = granters.length > 0 ? granters : undefined;
+  return { jti: id, sub: subject, roles, iat: issued / 1000, exp: expires / 1000, via };
+}
+
+/** Roles that the issuer is not trusted with are left out. */
+export function credentialOf({ issuer, claims, vouchesFor }: Verified, broker: string): Credential {
+  const { data } = tokenClaims.safeParse(claims);
+  if (!data) throw rejection("The token lacks a claim that it needs: jti, sub, roles, iat or exp.");
+  return {
+    issuer,
+    id: data.jti,
+    subject: issuer === broker ? data.sub : qualified(issuer, data.sub),
+    roles: data.roles.filter(vouchesFor),
+    issued: Math.round(data.iat * 1000),
+    expires: Math.round(data.exp * 1000),
+    granters: data.via ?? [],
+  };
+}

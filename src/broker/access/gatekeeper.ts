@@ -1,0 +1,93 @@
+import { createHash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import { TocsinError } from "../../protocol/problem.js";
+import { adminRole } from "../../protocol/resources/role.js";
+import type { Caller } from "./caller.js";
+import type { Callers } from "./callers.js";
+import { type Credential, credentialOf, type Provider, standingGrant } from "./credential.js";
+import { peek } from "./jws.js";
+import { type Keyring, rejection } from "./keyring.js";
+import type { Refusals } from "./refusals.js";
+import type { AuthSettings, ProviderSettings } from "./settings.js";
+
+const rememberedTokens = 10_000;
+
+interface Parts {
+  readonly broker: string;
+  readonly keyring: Keyring;
+  readonly callers: Callers;
+  readonly refusals: Refusals;
+  makeProvider(name: string, settings: ProviderSettings): Provider;
+}
+
+// Tokens are compared and looked up by digest, so the time taken shows nothing of how much of one matched.
+const digestOf = (token: string): string => createHash("sha256").update(token).digest("base64");
+
+/** Says who holds a token, under one `auth` section of the config. A signature is checked once, not at each request. */
+export class Gatekeeper {
+  readonly #known = new Map<string, Caller>();
+  readonly #providers: ReadonlyMap<unknown, Provider>;
+  readonly #adminDigest: string | undefined;
+  readonly #admin: Caller;
+  #retired = false;
+
+  constructor(
+    private readonly settings: AuthSettings | undefined,
+    private readonly parts: Parts,
+  ) {
+    const { adminToken, oidc = {} } = settings ?? {};
+    this.#providers = new Map(Object.entries(oidc).map(([name, its]) => [its.issuer, parts.makeProvider(name, its)]));
+    this.#adminDigest = adminToken === undefined ? undefined : digestOf(adminToken);
+    const grant = standingGrant(settings ? "admin" : "anonymous", [adminRole]);
+    this.#admin = parts.callers.of(grant, undefined, this.#distrusted);
+  }
+
+  /** Itself if nothing has changed. Otherwise all its callers end, at the next review, and must show their tokens again. */
+  succeed(settings: AuthSettings | undefined): Gatekeeper {
+    this.#retired = !isDeepStrictEqual(settings, this.settings);
+    return this.#retired ? new Gatekeeper(settings, this.parts) : this;
+  }
+
+  async authenticate(token: string | undefined): Promise<Caller> {
+    if (!this.settings && !this.#isOwn(token)) return this.#admin;
+    if (!token) {
+      const advice = 'Send "Authorization: Bearer TOKEN", or give --token or TOCSIN_TOKEN.';
+      const refusal = rejection(`This broker needs a token. ${advice}`);
+      this.parts.refusals.count(refusal);
+      throw refusal;
+    }
+    const digest = digestOf(token);
+    if (digest === this.#adminDigest) return this.#admin;
+    const known = this.#known.get(digest);
+    if (known && !known.ended) return known;
+    this.#known.delete(digest);
+    try {
+      const credential = await this.inspect(token);
+      const caller = this.parts.callers.of(credential, credential.expires, this.#distrusted);
+      caller.requireLive();
+      if (this.#known.size >= rememberedTokens) this.#known.delete(this.#known.keys().next().value as string);
+      this.#known.set(digest, caller);
+      return caller;
+    } catch (error) {
+      if (error instanceof TocsinError && error.kind === "unauthenticated")
+        this.parts.refusals.record(undefined, error);
+      throw error;
+    }
+  }
+
+  /** What a token says, whether or not it has been revoked. */
+  async inspect(token: string): Promise<Credential> {
+    const said = peek(token);
+    const provider = said && said.purpose === undefined ? this.#providers.get(said.claims.iss) : undefined;
+    if (provider) return provider.verify(token);
+    return credentialOf(await this.parts.keyring.verify("token", token), this.parts.broker);
+  }
+
+  /** A broker with no `auth` still holds its own tokens to their roles, so that they can be tried out. */
+  #isOwn(token: string | undefined): boolean {
+    return token !== undefined && peek(token)?.claims.iss === this.parts.broker;
+  }
+
+  readonly #distrusted = (): TocsinError | undefined =>
+    this.#retired ? new TocsinError("unavailable", "The broker's auth settings have changed. Try again.") : undefined;
+}

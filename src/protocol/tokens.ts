@@ -1,0 +1,65 @@
+import { z } from "zod";
+import { limits } from "./limits.js";
+import { name, period } from "./resources/fields.js";
+
+export const subject = z
+  .string()
+  .min(1)
+  .max(limits.subjectLength)
+  .regex(/^[^\p{C}]*$/u, "a subject is one line of printable text.");
+
+export const tokenRequest = z.strictObject({
+  subject: subject.describe("Who it is for. Kept with what they publish and change."),
+  roles: z.array(name).max(limits.rolesPerToken),
+  ttl: period.optional().describe("Default 30d."),
+});
+
+export const revocationRequest = z.strictObject({
+  id: z.string().min(1).max(limits.subjectLength).optional().describe("One token of this broker's, by its id."),
+  token: z.string().min(1).optional().describe("One token of any trusted issuer."),
+  subject: subject.optional().describe("Every token that this subject has been given so far."),
+});
+
+export const enrolmentRequest = z.strictObject({
+  site: name.describe("The name of the broker that is to join."),
+  link: name.optional().describe("The accepting link whose terms it gets. Default: the only one."),
+  ttl: period.optional().describe("How long it has to join. Default 7d."),
+});
+
+export type TokenRequest = z.infer<typeof tokenRequest>;
+export type RevocationRequest = z.infer<typeof revocationRequest>;
+export type EnrolmentRequest = z.infer<typeof enrolmentRequest>;
+
+export interface TokenInfo {
+  id: string;
+  subject: string;
+  roles: string[];
+  issued: string;
+  expires: string;
+  issuedBy: string;
+}
+
+/** The only time that the token itself is shown. */
+export interface IssuedToken extends TokenInfo {
+  token: string;
+}
+
+export interface Enrolment {
+  site: string;
+  link: string;
+  /** `invited` until the site first links. */
+  state: "invited" | "expired" | "enrolled";
+  /** Of an invitation. */
+  expires?: string;
+  /** Once enrolled: the site's public key, and when it joined. */
+  key?: string;
+  joined?: string;
+}
+
+/** Who is calling, and whom. */
+export interface Whoami {
+  subject: string;
+  roles: string[];
+  expires?: string;
+  broker: { name: string; key: string };
+}
