@@ -4,11 +4,21 @@ import type { Manner, Room } from "../core/delivery/room.js";
 import type { Filter } from "../core/filter/filter.js";
 import type { Draft } from "../core/log/draft.js";
 import type { Entry } from "../core/log/entry.js";
+import type { Saveable, StateRow } from "../core/state/row.js";
 import type { EventInput, PublishResult } from "../protocol/event.js";
 import type { Resource } from "../protocol/resources/resource.js";
-import type { DeadLetter, Explanation, Start } from "../protocol/resources/subscription.js";
+import type {
+  DeadLetter,
+  Explanation,
+  Start,
+  SubscriptionSpec,
+  SubscriptionStatus,
+} from "../protocol/resources/subscription.js";
 import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
 import type { Actor } from "./actor.js";
+import type { Health } from "./health.js";
+import type { Follower } from "./log/log.js";
+import type { Reader } from "./log/reader.js";
 import type { Cancel, Clock } from "./ports/clock.js";
 import type { Logger, Meters } from "./ports/telemetry.js";
 
@@ -46,9 +56,29 @@ export interface ReadResult {
   readonly next: number;
 }
 
+/** Changes, redirects or drops drafts, by the channel that each now goes to. Undefined leaves them. It may refuse. */
+export type AdmissionStage = (
+  channel: string,
+  drafts: readonly Draft[],
+  actor: Actor,
+) => ReadonlyMap<string, readonly Draft[]> | undefined;
+
 export interface ChannelsApi {
+  /** For reading by blocks. */
+  readonly reader: Reader;
   /** All or nothing, and resolves after the fsync. Calls for one channel are stored in the order made. */
   publish<State>(channel: string, drafts: readonly Draft[], actor: Actor, writer?: Writer<State>): Promise<Published>;
+  /** The same for the broker's own parts: it may write to `tocsin.` channels, and passes no admission stage. */
+  record<State>(
+    channel: string,
+    drafts: readonly Draft[],
+    publisher: string,
+    writer?: Writer<State>,
+  ): Promise<Published>;
+  /** Stages run in the order added, on everything given to `publish`. */
+  addAdmission(stage: AdmissionStage): void;
+  /** Call it before the broker starts or in `Kind.open`, to be shown again what a crash may have cost. */
+  follow(follower: Follower): Cancel;
   /** The state that a writer last committed to a channel. */
   writerState<State>(channel: string, writer: string): Promise<State | undefined>;
   /** A channel that does not exist reads as empty. */
@@ -68,6 +98,8 @@ export interface Consumer extends Manner {
   room(): Room;
   /** In the order that they should be handled. They are in flight until settled through the attachment. */
   deliver(deliveries: readonly Delivery[]): void;
+  /** It has room, and nothing is ready for it, nor on its way from the disk. */
+  starved?(): void;
   /** The subscription has nothing more for anyone. The consumer is detached. */
   end(reason: "finished" | "deleted" | "replaced" | "stopping"): void;
 }
@@ -108,8 +140,23 @@ export interface Pulled {
   readonly finished: boolean;
 }
 
+/** It may name several channels or patterns, or none. */
+export type OwnedSpec = Omit<SubscriptionSpec, "channel" | "sink"> & { readonly channels: readonly string[] };
+
 /** Each refuses an unknown subscription with `not-found`. One with a sink refuses consumers with `conflict`. */
 export interface SubscriptionsApi {
+  /**
+   * Makes or changes a subscription for a part of the broker, such as a link or an MQTT session. It is durable, and is
+   * restored at every start until it is disowned. Users see it, but only `attachOwned` takes its deliveries.
+   */
+  own(name: string, owner: string, spec: OwnedSpec): Promise<void>;
+  disown(name: string): Promise<void>;
+  /** The names of an owner's subscriptions. */
+  owned(owner: string): string[];
+  attachOwned(name: string, consumer: Consumer): Attachment;
+  /** By channel, the position up to which it owes nothing. */
+  floors(name: string): Map<string, number>;
+  status(name: string): Promise<SubscriptionStatus>;
   attach(name: string, consumer: Consumer): Attachment;
   pull(name: string, request: PullRequest): Promise<Pulled>;
   /** Durable, and harmless to repeat. */
@@ -158,6 +205,21 @@ export interface ResourcesApi {
   applyFile(declared: Declared): Promise<void>;
 }
 
+/** The state table. Each part keeps its rows under a prefix of its own. */
+export interface StateApi {
+  read(prefix: string): Promise<StateRow[]>;
+  /** Has it saved with the next write, without asking for one. */
+  note(source: Saveable): void;
+  /** Resolves once the source, as it is now, is durable. Saves that overlap share one fsync. */
+  save(source: Saveable): Promise<void>;
+}
+
+/** One run of the broker. */
+export interface Epoch {
+  readonly id: string;
+  readonly started: number;
+}
+
 /** A running broker, as adapters see it. Every refusal is a TocsinError. */
 export interface BrokerApi {
   readonly name: string;
@@ -167,6 +229,12 @@ export interface BrokerApi {
   readonly channels: ChannelsApi;
   readonly subscriptions: SubscriptionsApi;
   readonly resources: ResourcesApi;
+  readonly state: StateApi;
+  readonly health: Health;
+  /** The latest runs on this store, oldest first. The last is the present one. */
+  readonly epochs: readonly Epoch[];
+  /** From 0 up to 1. */
+  random(): number;
   /** A new random id for an event. */
   newId(): string;
   /** Publishes the broker's own event on a `tocsin.` channel. A failure is logged, never thrown. */

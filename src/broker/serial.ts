@@ -8,3 +8,17 @@ export class Serial {
     return result;
   }
 }
+
+/** The same for each of many keys. Work for different keys overlaps. */
+export class KeyedSerial {
+  readonly #lasts = new Map<string, Promise<unknown>>();
+
+  run<T>(key: string, work: () => T | Promise<T>): Promise<T> {
+    const result = (this.#lasts.get(key) ?? Promise.resolve()).then(work);
+    const last: Promise<unknown> = Promise.allSettled([result]).then(() => {
+      if (this.#lasts.get(key) === last) this.#lasts.delete(key);
+    });
+    this.#lasts.set(key, last);
+    return result;
+  }
+}

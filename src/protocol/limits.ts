@@ -23,6 +23,8 @@ export const limits = {
   resourcesPerKind: 50_000,
   specBytes: 256 * KiB,
   lanes: 16,
+  /** Changes of a subscription's filters that one backlog can outlast. */
+  filterChanges: 64,
   /** Entries in a role's `allow` or `deny`, and patterns in one entry. */
   rolePermissions: 256,
   rolesPerToken: 64,

@@ -5,7 +5,16 @@ import type { Caller } from "./caller.js";
 
 /** The channels as one caller may use them. Reading takes the action `reads`. */
 export function guardedChannels(channels: ChannelsApi, caller: Caller, reads: "subscribe" | "query"): ChannelsApi {
+  const refuse = (): never => {
+    throw caller.refusal("do this", "Only the broker's own parts may.");
+  };
   return {
+    get reader() {
+      return refuse();
+    },
+    record: refuse,
+    addAdmission: refuse,
+    follow: refuse,
     async publish(channel, drafts, _actor, writer) {
       checkPublish(caller, channel, drafts);
       caller.standing.spend(drafts);

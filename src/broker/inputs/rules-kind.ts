@@ -49,7 +49,7 @@ export class RulesKind implements Kind<RuleSpec, RuleStatus> {
     return { matched: 0, failed: 0, ...this.rules.get(name)?.status };
   }
 
-  /** For `Broker.setAdmission`. */
+  /** For `channels.addAdmission`. */
   readonly admission = (channel: string, drafts: readonly Draft[], actor: Actor): Map<string, Draft[]> | undefined => {
     if (!isInput(actor)) return this.rules.routeAll(drafts, channel, undefined)?.drafts;
     if (actor.ruled) return undefined;

@@ -18,7 +18,6 @@ export const rows = {
   head: "head",
   routing: "routing/",
   cursor: "cursor/",
-  history: "history/",
   keys: "keys/",
 } as const;
 
@@ -32,6 +31,8 @@ interface SavedHead {
 export interface BacklogOptions {
   /** Where its rows go in the state table. */
   readonly prefix: string;
+  /** Where its history goes: apart, since a start does not read it. */
+  readonly historyPrefix: string;
   readonly log: LogView;
   readonly matcher: MatcherCompiler;
 }
@@ -231,7 +232,11 @@ export class Backlog {
       writes.push([prefix + rows.head, JSON.stringify(head)]);
     }
     for (const progress of this.#unsaved) {
-      progress.save(prefix + rows.cursor + progress.channel, `${prefix}${rows.history}${progress.channel}/`, writes);
+      progress.save(
+        prefix + rows.cursor + progress.channel,
+        `${this.options.historyPrefix}${progress.channel}/`,
+        writes,
+      );
     }
     this.#headUnsaved = false;
     this.#unsaved.clear();

@@ -42,14 +42,12 @@ export class Dispatcher {
     return this.backlog.lanes.every((lane) => this.hasEnded(lane, trusted));
   }
 
-  /** It is finished, and nothing remains to be delivered again. */
-  isSpent(now: Moment): boolean {
-    if (!this.isFinished(now.trusted)) return false;
-    return this.backlog.lanes.every((lane) => {
-      if (this.#timeIsUp(lane, now.trusted)) return true;
-      const next = lane.next();
-      return lane.active === 0 && next !== "loading" && !next?.attempt;
-    });
+  /** The lane has ended, and nothing of it remains to be delivered again. */
+  isSpent(lane: Lane, trusted: number): boolean {
+    if (!this.hasEnded(lane, trusted)) return false;
+    if (this.#timeIsUp(lane, trusted)) return true;
+    const next = lane.next();
+    return lane.active === 0 && next !== "loading" && !next?.attempt;
   }
 
   /** What holds an item that is next in its lane. */
@@ -111,21 +109,15 @@ export class Dispatcher {
     return item?.state === "flying" && item.attempt === attempt ? item : undefined;
   }
 
-  ack(item: Item, now: Now): void {
-    const { entry, track } = item;
-    // It may have been handed out before a restart, which this process did not see.
-    if (entry.alarmkey !== undefined && item.state !== "flying") this.backlog.order.sent(entry.alarmkey, entry);
-    track.lane.acknowledged++;
-    this.backlog.settle(item, "delivered", now.wall);
-  }
-
-  /** Acknowledges an event that is not in memory, as after a restart. */
-  ackEntry(entry: Entry, now: Now): void {
+  /** The event need not be in memory, as after a restart. */
+  ack(entry: Entry, now: Now): void {
     const item =
       this.item(entry.channel, entry.position) ?? this.backlog.channels.get(entry.channel)?.adopt(entry, now.wall);
     if (item === undefined) return;
+    // It may have been handed out before a restart, which this process did not see.
     if (entry.alarmkey !== undefined) this.backlog.order.sent(entry.alarmkey, entry);
-    this.ack(item, now);
+    item.track.lane.acknowledged++;
+    this.backlog.settle(item, "delivered", now.wall);
   }
 
   fail(item: Item, reason: string, delayMs: number, now: Now): void {
@@ -213,7 +205,7 @@ export class Dispatcher {
   /** Counting a backlog is also how its newest events come to be seen. */
   #hasSeenAll(): boolean {
     for (const lane of this.backlog.lanes) {
-      for (const track of lane.busy) if (track.unread === undefined || track.counting) return false;
+      for (const track of lane.busy) if (track.counting) return false;
     }
     return true;
   }

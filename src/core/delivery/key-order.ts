@@ -74,8 +74,9 @@ export class KeyOrder {
     return this.saved.changes();
   }
 
-  prune(): void {
-    if (this.#sent.size + this.#seen.size === 0) return;
+  /** Forgets what no longer matters. Returns whether there was anything to look at. */
+  prune(): boolean {
+    if (this.#sent.size + this.#seen.size === 0) return false;
     const matters = this.mattering();
     for (const places of [this.#sent, this.#seen]) {
       for (const [key, place] of places) if (!matters(place)) this.#forget(places, key);
@@ -86,6 +87,7 @@ export class KeyOrder {
       }
     }
     this.#pruneAt = Math.min(limits.alarmKeys, 1000 + 2 * Math.max(this.#sent.size, this.#seen.size));
+    return true;
   }
 
   #forget(places: Map<string, Place>, key: string): void {

@@ -33,7 +33,7 @@ const severityLanes: readonly LaneSpec[] = [
 const takesAll = (lane: LaneSpec): boolean => lane.filter === undefined && Object.keys(lane.match ?? {}).length === 0;
 
 /** The lanes as written, and after them one for the events that none of them takes. */
-export function lanesOf({ lanes = [...severityLanes] }: SubscriptionSpec): LaneSpec[] {
+export function lanesOf({ lanes = [...severityLanes] }: Pick<SubscriptionSpec, "lanes">): LaneSpec[] {
   const names = new Set<string>();
   lanes.forEach((lane, rank) => {
     if (names.has(lane.name))
@@ -52,7 +52,10 @@ export function lanesOf({ lanes = [...severityLanes] }: SubscriptionSpec): LaneS
   return [...lanes, { name }];
 }
 
-export function planOf(spec: SubscriptionSpec, gateOf: (policy: string, options: unknown) => Gate): Plan {
+export function planOf(
+  spec: Omit<SubscriptionSpec, "channel">,
+  gateOf: (policy: string, options: unknown) => Gate,
+): Plan {
   const lanes = lanesOf(spec);
   return {
     routing: {

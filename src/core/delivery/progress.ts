@@ -12,6 +12,7 @@ import { Track, type WindowBudget } from "./track.js";
 /** What a subscription knows of the log. */
 export interface LogView {
   readonly budget: WindowBudget;
+  /** The last position that the subscription has been shown. */
   head(channel: string): number;
   /** The position of the newest event with this `alarmkey`, or 0. */
   newest(channel: string, alarmkey: string): number;
@@ -103,6 +104,12 @@ export class Progress {
     return position <= this.#layersReach && position < track.reopened && doneInLayers(this.#layers, entry, this.rankIn);
   }
 
+  /** Whether one of the track's events is still to be settled. */
+  owes(track: Track, entry: Entry): boolean {
+    if (this.open.has(entry.position)) return true;
+    return track.scanned !== undefined && entry.position > track.scanned && !this.isDone(track, entry);
+  }
+
   /** A selected event was just committed. Returns its track, unless it was settled before a restart. */
   append(entry: Entry, wall: number): Track | undefined {
     const track = this.tracks[this.routing.laneOf(entry)] as Track;
@@ -132,7 +139,7 @@ export class Progress {
           break;
         }
         this.#enqueue(track, entry, wall);
-        if (track.unread !== undefined) track.unread--;
+        track.loaded(entry.position);
       }
     }
     for (const entry of entries) entry.shrink();

@@ -32,7 +32,8 @@ export class Track {
   covered: number;
   /** How many of its events lie beyond `scanned`; undefined until they are counted. */
   unread: number | undefined = 0;
-  counting = false;
+  /** While it is being counted: the positions, after the first and up to the second, that `unread` leaves out. */
+  uncounted: [after: number, to: number] | undefined;
   reading = false;
   /** Changes when the track is moved, which voids the reads under way. The second voids counts. */
   turn = 0;
@@ -62,8 +63,19 @@ export class Track {
     return this.scanned === undefined && this.open === 0;
   }
 
-  get wantsRead(): boolean {
-    return this.scanned !== undefined && !this.reading && this.#queuedBytes < window.refill && this.hasRoom(true);
+  /** Whether `unread` is missing, or only a lower bound. */
+  get counting(): boolean {
+    return this.unread === undefined || this.uncounted !== undefined;
+  }
+
+  wantsRead(inDemand: boolean): boolean {
+    return this.scanned !== undefined && !this.reading && this.#queuedBytes < window.refill && this.hasRoom(inDemand);
+  }
+
+  /** The event at this position has gone from the log into the window. */
+  loaded(position: number): void {
+    const [after, to] = this.uncounted ?? [0, 0];
+    if (this.unread !== undefined && (position <= after || position > to)) this.unread--;
   }
 
   hasRoom(inDemand: boolean): boolean {
@@ -139,7 +151,7 @@ export class Track {
 
   forgetCount(): void {
     this.countTurn++;
-    this.counting = false;
+    this.uncounted = undefined;
     if (this.scanned !== undefined) this.unread = undefined;
   }
 }

@@ -1,0 +1,221 @@
+import { admitValue } from "../core/events/admit.js";
+import type { EventInput } from "../protocol/event.js";
+import { limits } from "../protocol/limits.js";
+import { messageOf } from "../protocol/problem.js";
+import { SpecError } from "../protocol/resources/check.js";
+import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
+import { formatTime } from "../protocol/time.js";
+import { didYouMean, either, quote } from "../protocol/wording.js";
+import type { BrokerApi, Declared, Epoch, StateApi } from "./api.js";
+import { Catalog } from "./catalog.js";
+import { Channels } from "./channels.js";
+import type { Plugin } from "./extensions.js";
+import { Health } from "./health.js";
+import type { Kind } from "./kind.js";
+import { ChannelsKind } from "./log/channels-kind.js";
+import { Housekeeping } from "./log/housekeeping.js";
+import { Log } from "./log/log.js";
+import { meterLog } from "./log/metrics.js";
+import type { Clock } from "./ports/clock.js";
+import type { Store } from "./ports/store.js";
+import type { Logger, Meters } from "./ports/telemetry.js";
+import { Resources } from "./resources/resources.js";
+import type { Runtime } from "./runtime.js";
+import { Saver } from "./saver.js";
+import { type BrokerSettings, builtInPolicies } from "./settings.js";
+import { shortId } from "./short-id.js";
+import { meterSubscriptions } from "./subscriptions/metrics.js";
+import { Registry } from "./subscriptions/registry.js";
+import { Subscriptions } from "./subscriptions/subscriptions.js";
+import { SubscriptionsKind } from "./subscriptions/subscriptions-kind.js";
+
+const epochsKey = "epochs";
+const keptEpochs = 1000;
+
+export interface BrokerParts {
+  readonly name: string;
+  readonly version: string;
+  /** The broker closes it when it stops. */
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly meters: Meters;
+  readonly settings: BrokerSettings;
+  readonly plugins: readonly Plugin[];
+  newId(): string;
+  random(): number;
+}
+
+/** One broker: the log, the subscriptions and the resources, joined. It touches the world only through its parts. */
+export class Broker implements BrokerApi {
+  readonly name: string;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly meters: Meters;
+  readonly health: Health;
+  readonly state: StateApi;
+  readonly channels: Channels;
+  readonly subscriptions: Subscriptions;
+  readonly resources: Resources;
+  epochs: readonly Epoch[] = [];
+  readonly #runtime: Runtime;
+  readonly #catalog: Catalog;
+  readonly #log: Log;
+  readonly #housekeeping: Housekeeping;
+  #settings: BrokerSettings;
+  #replayed = false;
+  #drained: Promise<void> | undefined;
+
+  constructor(private readonly parts: BrokerParts) {
+    const { name, store, clock, logger, meters } = parts;
+    [this.name, this.clock, this.logger, this.meters] = [name, clock, logger, meters];
+    const announce = (channel: string, event: EventInput): Promise<void> => this.announce(channel, event);
+    const saver = new Saver(store);
+    this.health = new Health(name, logger, announce);
+    this.state = {
+      read: (prefix) => store.readState(prefix),
+      note: (source) => saver.note(source),
+      save: (source) => saver.save(source),
+    };
+    this.#catalog = new Catalog(parts.plugins, logger);
+    this.#settings = this.#checked(parts.settings);
+    const runtime: Runtime = { ...parts, saver, health: this.health, settings: () => this.#settings, announce };
+    this.#runtime = runtime;
+
+    this.#log = new Log(runtime, {
+      reserve: (claim) => this.#housekeeping.space.reserve(claim),
+      failed: (error, events) => this.#housekeeping.space.failed(error, events),
+    });
+    this.channels = new Channels(this.#log);
+    const registry = new Registry(runtime, this.#log, this.channels, this.#catalog);
+    this.#housekeeping = new Housekeeping(runtime, this.#log, registry.feeds);
+    this.resources = new Resources(runtime);
+    this.subscriptions = new Subscriptions(registry, this.resources);
+    this.addKind(new ChannelsKind(this.#log, this.channels, this.#housekeeping, registry.feeds));
+    this.addKind(new SubscriptionsKind(registry, this.#catalog, () => this.#policies()));
+    meterLog(meters, this.#log, this.#housekeeping.space);
+    meterSubscriptions(meters, registry);
+    meters.collect("gauge", "warnings", "What is wrong with the broker itself.", [], () => [
+      [{}, this.health.warnings.length],
+    ]);
+  }
+
+  addKind(kind: Kind): void {
+    this.resources.add(kind);
+  }
+
+  check(declared: Declared): void {
+    this.resources.check(declared);
+  }
+
+  /** If it fails, call `stop`. */
+  async start(declared: Declared = {}): Promise<void> {
+    await this.#log.open(await this.#beginEpoch());
+    await this.#housekeeping.space.measure();
+    await this.resources.restore(declared);
+    await this.#log.replay();
+    this.#replayed = true;
+    this.channels.enter("open");
+    await this.resources.start(declared);
+    this.#housekeeping.start();
+  }
+
+  async configure(settings: BrokerSettings): Promise<void> {
+    this.#settings = this.#checked(settings);
+    await this.#housekeeping.space.measure();
+  }
+
+  /** Closes the inputs, ends the consumers and refuses new events. Reads and acknowledgements still work. */
+  drain(): Promise<void> {
+    this.#drained ??= this.resources.stop().then(() => this.channels.enter("draining"));
+    return this.#drained;
+  }
+
+  async stop(): Promise<void> {
+    await this.drain();
+    await this.#housekeeping.stop();
+    this.channels.enter("closed");
+    try {
+      await this.#log.settle();
+      if (this.#replayed) await this.#log.sweep();
+    } catch (error) {
+      // Everything that was confirmed is on disk already, and the next start derives the rest.
+      this.logger.warn({ error: messageOf(error) }, "The last state could not be saved, so the next start replays it");
+    }
+    await this.parts.store.close();
+  }
+
+  newId(): string {
+    return this.parts.newId();
+  }
+
+  random(): number {
+    return this.parts.random();
+  }
+
+  announce(channel: string, event: EventInput): Promise<void> {
+    const record = async (): Promise<void> => {
+      const defaults = { source: `/tocsin/${this.name}`, now: this.clock.now().wall, newId: this.parts.newId };
+      await this.channels.record(channel, [admitValue(event, defaults)], "tocsin");
+    };
+    const recorded = record().catch((error: unknown) => {
+      this.logger.warn(
+        { channel, type: event.type, error: messageOf(error) },
+        "One of the broker's own events was not stored",
+      );
+    });
+    // At a start the log is shut until its callers have finished.
+    return this.channels.isStarting ? Promise.resolve() : recorded;
+  }
+
+  info(): BrokerInfo {
+    const { sinks, matchers } = this.#catalog;
+    const kinds = this.resources.kinds().map(({ kind }) => kind);
+    return {
+      name: this.name,
+      version: this.parts.version,
+      policies: this.#policies(),
+      sinks: sinks.names,
+      matchers: matchers.names,
+      kinds,
+      limits,
+    };
+  }
+
+  async status(): Promise<BrokerStatus> {
+    return {
+      name: this.name,
+      version: this.parts.version,
+      started: formatTime(this.epochs.at(-1)?.started ?? 0),
+      store: this.#housekeeping.space.status(),
+      warnings: this.health.warnings,
+    };
+  }
+
+  #policies(): string[] {
+    const only = this.#settings.policies;
+    return [...builtInPolicies, ...this.#catalog.policies.names].filter((name) => only?.includes(name) ?? true);
+  }
+
+  #checked(settings: BrokerSettings): BrokerSettings {
+    const known = [...builtInPolicies, ...this.#catalog.policies.names];
+    settings.policies?.forEach((name, index) => {
+      if (known.includes(name)) return;
+      throw new SpecError(
+        ["policies", index],
+        `${quote(name)} is not a policy.${didYouMean(name, known) || ` Use ${either(known)}.`}`,
+      );
+    });
+    return settings;
+  }
+
+  async #beginEpoch(): Promise<string> {
+    const { store, saver } = this.#runtime;
+    const stored = new Map(await store.readState(epochsKey)).get(epochsKey);
+    const epoch = { id: shortId(this.newId()), started: this.clock.now().wall };
+    this.epochs = [...(JSON.parse(stored ?? "[]") as Epoch[]), epoch].slice(-keptEpochs);
+    // A full disk must not stop a start. The saver keeps the write, and makes it once there is room.
+    await saver.save({ changes: () => [[epochsKey, JSON.stringify(this.epochs)]] }).catch(() => undefined);
+    return epoch.id;
+  }
+}

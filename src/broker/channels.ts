@@ -1,0 +1,171 @@
+import type { Draft } from "../core/log/draft.js";
+import type { Entry } from "../core/log/entry.js";
+import { checkName, isOwnChannel, matchesPattern } from "../protocol/names.js";
+import { TocsinError } from "../protocol/problem.js";
+import type { Start } from "../protocol/resources/subscription.js";
+import type { Actor, AdmissionStage, ChannelsApi, Published, ReadRequest, ReadResult, Writer } from "./api.js";
+import type { Follower, Log } from "./log/log.js";
+import type { Reader } from "./log/reader.js";
+import type { Cancel } from "./ports/clock.js";
+import { stopping } from "./store-refusal.js";
+
+type Routes = ReadonlyMap<string, readonly Draft[]>;
+
+/** The way into the log: admission, and the order of publishes. */
+export class Channels implements ChannelsApi {
+  /** `draining` takes only the broker's own events. */
+  #phase: "starting" | "open" | "draining" | "closed" = "starting";
+  readonly #started: Promise<void>;
+  #release: () => void = () => {};
+  readonly #stages: AdmissionStage[] = [];
+  /** By channel: settles once the last publish that had to wait has joined the log's queue. */
+  readonly #turns = new Map<string, Promise<unknown>>();
+
+  constructor(private readonly log: Log) {
+    this.#started = new Promise((resolve) => {
+      this.#release = resolve;
+    });
+  }
+
+  get reader(): Reader {
+    return this.log.reader;
+  }
+
+  get isStarting(): boolean {
+    return this.#phase === "starting";
+  }
+
+  enter(phase: "open" | "draining" | "closed"): void {
+    // One that never opened has not replayed its log, and must take nothing.
+    this.#phase = phase !== "open" && (this.#phase === "starting" || this.#phase === "closed") ? "closed" : phase;
+    this.#release();
+  }
+
+  addAdmission(stage: AdmissionStage): void {
+    this.#stages.push(stage);
+  }
+
+  async publish<State>(
+    channel: string,
+    drafts: readonly Draft[],
+    actor: Actor,
+    writer?: Writer<State>,
+  ): Promise<Published> {
+    if (this.#phase === "draining") throw stopping();
+    if (isOwnChannel(checkName(channel))) {
+      throw new TocsinError(
+        "forbidden",
+        `${channel} is one of the broker's own channels. Publish to one that does not start with "tocsin.".`,
+      );
+    }
+    const routes = this.#admit(channel, drafts, actor);
+    if (routes === undefined) return this.record(channel, drafts, actor.subject, writer);
+
+    const own = routes.get(channel) ?? [];
+    const others = [...routes].filter(([name, some]) => name !== channel && some.length > 0);
+    if (others.length === 0) return this.record(channel, own, actor.subject, writer);
+    // The checkpoint goes last, so that a retry after a failure brings the redirected events again.
+    const redirected = Promise.all(others.map(([name, some]) => this.record(name, some, actor.subject)));
+    const result = await this.#append(channel, own, actor.subject, writer as Writer | undefined, redirected);
+    let { accepted, duplicates } = result;
+    for (const other of await redirected) {
+      accepted += other.accepted;
+      duplicates += other.duplicates;
+    }
+    return { ...result, accepted, duplicates };
+  }
+
+  record<State>(
+    channel: string,
+    drafts: readonly Draft[],
+    publisher: string,
+    writer?: Writer<State>,
+  ): Promise<Published> {
+    return this.#append(
+      channel,
+      drafts,
+      publisher,
+      writer as Writer | undefined,
+      this.isStarting ? this.#started : undefined,
+    );
+  }
+
+  async writerState<State>(channel: string, writer: string): Promise<State | undefined> {
+    return (await this.log.writerState(channel, writer)) as State | undefined;
+  }
+
+  read(channel: string, request: ReadRequest): Promise<ReadResult> {
+    return this.reader.read(channel, request);
+  }
+
+  last(channel: string, subject: string): Promise<Entry | undefined> {
+    return this.reader.last(channel, subject);
+  }
+
+  head(channel: string): number {
+    return this.log.head(channel);
+  }
+
+  before(channel: string, start: Start): Promise<number> {
+    return this.reader.before(channel, start);
+  }
+
+  names(): string[] {
+    return [...this.log.channels.values()].filter(({ last, hidden }) => last > 0 && !hidden).map(({ name }) => name);
+  }
+
+  follow(follower: Follower): Cancel {
+    return this.log.follow(follower);
+  }
+
+  watch(pattern: string, listener: (channel: string, entries: readonly Entry[]) => void): Cancel {
+    return this.log.follow({
+      committed: (channel, entries) => {
+        if (!this.isStarting && matchesPattern(pattern, channel)) listener(channel, entries);
+      },
+    });
+  }
+
+  #admit(channel: string, drafts: readonly Draft[], actor: Actor): Routes | undefined {
+    let routes: Routes | undefined;
+    for (const stage of this.#stages) {
+      if (routes === undefined) {
+        routes = stage(channel, drafts, actor);
+        continue;
+      }
+      const next = new Map<string, readonly Draft[]>();
+      for (const [from, given] of routes) {
+        for (const [to, some] of stage(from, given, actor) ?? [[from, given]])
+          next.set(to, next.get(to)?.concat(some) ?? some);
+      }
+      routes = next;
+    }
+    return routes;
+  }
+
+  async #append(
+    channel: string,
+    drafts: readonly Draft[],
+    publisher: string,
+    writer: Writer | undefined,
+    first?: Promise<unknown>,
+  ): Promise<Published> {
+    const append = (): Promise<Published> => {
+      if (this.#phase === "closed") throw stopping();
+      this.log.checkRoomFor(channel);
+      return this.log.append(channel, drafts, publisher, writer);
+    };
+    const earlier = this.#turns.get(channel);
+    if (first === undefined && earlier === undefined) return append();
+
+    const queued = Promise.allSettled([earlier, first]).then(([, outcome]) => {
+      if (outcome.status === "rejected") throw outcome.reason;
+      return { stored: append() };
+    });
+    const turn: Promise<unknown> = Promise.allSettled([queued]).then(() => {
+      if (this.#turns.get(channel) === turn) this.#turns.delete(channel);
+    });
+    this.#turns.set(channel, turn);
+    return (await queued).stored;
+  }
+}

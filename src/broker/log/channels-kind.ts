@@ -1,0 +1,62 @@
+import { isOwnChannel } from "../../protocol/names.js";
+import { TocsinError } from "../../protocol/problem.js";
+import { type ChannelSpec, type ChannelStatus, channelSpec } from "../../protocol/resources/channel.js";
+import type { ChannelsApi } from "../api.js";
+import type { Kind } from "../kind.js";
+import type { Debts } from "./debts.js";
+import type { Housekeeping } from "./housekeeping.js";
+import type { Log } from "./log.js";
+
+export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
+  readonly kind = "channels";
+  readonly summary = "Logs of events, made on first use";
+  readonly schema = channelSpec;
+  /** Without its spec, a channel would lose events to the default retention. */
+  readonly vital = true;
+
+  constructor(
+    private readonly log: Log,
+    private readonly channels: Pick<ChannelsApi, "names">,
+    private readonly housekeeping: Housekeeping,
+    private readonly debts: Debts,
+  ) {}
+
+  apply(name: string, spec: ChannelSpec): void {
+    this.log.checkRoomFor(name);
+    this.log.channel(name).retention = spec.retention;
+  }
+
+  async remove(name: string): Promise<void> {
+    if (isOwnChannel(name)) {
+      throw new TocsinError(
+        "conflict",
+        `${name} is one of the broker's own channels, and cannot be deleted. Shorten its retention instead.`,
+      );
+    }
+    const channel = this.log.channel(name);
+    for (const [subscription, floor] of this.debts.floors(name)) {
+      if (floor >= channel.last) continue;
+      throw new TocsinError(
+        "conflict",
+        `Subscription ${subscription} is still owed events of ${name}. Consume, skip or delete it first.`,
+      );
+    }
+    await this.housekeeping.clear(channel);
+    channel.retention = undefined;
+    if (channel.count === 0) await this.log.hide(channel);
+  }
+
+  /** Its events stay, under the default retention. */
+  async undeclare(name: string): Promise<"done"> {
+    this.log.channel(name).retention = undefined;
+    return "done";
+  }
+
+  status(name: string): ChannelStatus {
+    return this.log.channel(name).status;
+  }
+
+  implicit(): string[] {
+    return this.channels.names();
+  }
+}

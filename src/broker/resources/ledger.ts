@@ -1,0 +1,201 @@
+import { severity } from "../../protocol/event.js";
+import { limits } from "../../protocol/limits.js";
+import { checkName } from "../../protocol/names.js";
+import { messageOf, TocsinError } from "../../protocol/problem.js";
+import { checkSpec } from "../../protocol/resources/check.js";
+import type { Resource } from "../../protocol/resources/resource.js";
+import { didYouMean, quote } from "../../protocol/wording.js";
+import type { Declarer, Kind } from "../kind.js";
+import type { Runtime } from "../runtime.js";
+import { KeyedSerial } from "../serial.js";
+import { isSameJson } from "./same-json.js";
+import { withoutSecrets } from "./secrets.js";
+
+/** A resource, as stored. */
+export interface Declaration {
+  /** As written. */
+  readonly spec: unknown;
+  /** Who made it, and so whether it goes when it leaves the file. */
+  readonly managedBy: Declarer;
+  /** Whose trust its spec has. */
+  readonly declaredBy: Declarer;
+  /** Keys that an operator set, as `paused` is. They outlast a reload of a file that does not mention them. */
+  readonly overrides?: Record<string, unknown> | undefined;
+}
+
+/** The resources of one kind: what is declared, applied, stored and audited. Callers change one at a time, in `turns`. */
+export class Ledger {
+  readonly declarations = new Map<string, Declaration>();
+  readonly turns = new KeyedSerial();
+  /** Those that are stored but could not be applied at the start, with the reason. */
+  readonly #broken = new Map<string, string>();
+  readonly #prefix: string;
+
+  constructor(
+    readonly kind: Kind,
+    private readonly runtime: Runtime,
+  ) {
+    this.#prefix = `resource/${kind.kind}/`;
+  }
+
+  async load(): Promise<void> {
+    for (const [key, text] of await this.runtime.store.readState(this.#prefix)) {
+      this.declarations.set(key.slice(this.#prefix.length), JSON.parse(text) as Declaration);
+    }
+  }
+
+  /** Throws unless the spec could be applied. */
+  check(name: string, written: unknown, declaredBy: Declarer): void {
+    checkName(name);
+    const spec = checkSpec(this.kind.schema, written);
+    this.kind.check?.(name, spec, declaredBy);
+  }
+
+  /** Whose trust a spec has when the API sends it. */
+  declarerOf(name: string, written: unknown): Declarer {
+    const old = this.declarations.get(name);
+    if (old?.declaredBy !== "file") return "api";
+    const part = (spec: unknown): unknown =>
+      this.kind.privileged ? this.kind.privileged(checkSpec(this.kind.schema, spec)) : spec;
+    return isSameJson(part(written), part(old.spec)) ? "file" : "api";
+  }
+
+  exists(name: string): boolean {
+    if (this.declarations.has(name)) return true;
+    for (const implicit of this.kind.implicit?.() ?? []) if (implicit === name) return true;
+    return false;
+  }
+
+  names(): string[] {
+    return [...new Set([...this.declarations.keys(), ...(this.kind.implicit?.() ?? [])])].sort();
+  }
+
+  mustExist(name: string): void {
+    if (!this.exists(name)) throw notFound(this.kind.kind, name, this.names());
+  }
+
+  async view(name: string): Promise<Resource> {
+    const declaration = this.declarations.get(name);
+    const error = this.#broken.get(name);
+    const spec = declaration ? this.#shown(declaration) : (this.kind.implicitSpec?.(name) ?? {});
+    const status = error === undefined ? await this.kind.status(name) : { state: "broken", error };
+    return { name, spec, status, managedBy: declaration?.managedBy ?? "broker" };
+  }
+
+  /** Applies a stored declaration at a start. */
+  async restore(name: string, declaration: Declaration): Promise<void> {
+    try {
+      await this.#apply(name, declaration);
+    } catch (error) {
+      const message = `The stored ${this.kind.kind}/${name} cannot be applied: ${messageOf(error)}`;
+      if (this.kind.vital)
+        throw new TocsinError("invalid", `${message} Put back what it needs, or declare it anew in the config file.`);
+      this.#broken.set(name, messageOf(error));
+      this.runtime.health.raise(this.#fault(name), severity.error, message);
+    }
+  }
+
+  /** Makes a checked declaration so. `starting` says that the stored one has not been applied. */
+  async set(name: string, declaration: Declaration, by: string, starting = false): Promise<void> {
+    const old = this.declarations.get(name);
+    const isInForce = old !== undefined && !starting && !this.#broken.has(name);
+    const isSame = isSameJson(old, declaration);
+    if (isSame && isInForce) return;
+    if (old === undefined && this.declarations.size >= limits.resourcesPerKind) {
+      throw new TocsinError(
+        "conflict",
+        `A broker holds at most ${limits.resourcesPerKind} ${this.kind.kind}. Delete some first.`,
+      );
+    }
+    let applied = false;
+    try {
+      await this.#apply(name, declaration);
+      applied = true;
+      if (!isSame) await this.#store(name, declaration);
+    } catch (error) {
+      // A write that failed is kept for the next, so it has to be taken back too.
+      if (applied) this.#store(name, old).catch(() => undefined);
+      if (isInForce) await this.#undo(name, () => this.#apply(name, old));
+      else if (applied && old === undefined)
+        await this.#undo(name, () => this.kind.undeclare?.(name) ?? this.kind.remove(name));
+      throw error;
+    }
+    this.#mend(name);
+    if (!isSame) await this.#audit(name, old ? "changed" : "created", by, this.#shown(declaration));
+  }
+
+  async delete(name: string, by: string): Promise<void> {
+    if (!this.#broken.has(name)) await this.kind.remove(name);
+    await this.#forget(name, by);
+  }
+
+  /** It has left the config file. */
+  async undeclare(name: string, by: string): Promise<void> {
+    const old = this.declarations.get(name);
+    if (old?.managedBy !== "file") return;
+    if (this.kind.undeclare === undefined || this.#broken.has(name)) return this.delete(name, by);
+    if ((await this.kind.undeclare(name)) === "done") return this.#forget(name, by);
+    await this.#store(name, { ...old, managedBy: "api" });
+    const { kind } = this.kind;
+    this.runtime.logger.warn(
+      { kind, name },
+      `It has left the config file, but is kept so that nothing is lost. To drop it: tocsin delete ${kind} ${name}`,
+    );
+    await this.#audit(name, "kept", by);
+  }
+
+  async #apply(name: string, { spec, declaredBy }: Declaration): Promise<void> {
+    await this.kind.apply(name, checkSpec(this.kind.schema, spec), declaredBy);
+  }
+
+  async #undo(name: string, work: () => unknown): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      this.runtime.logger.error(
+        { kind: this.kind.kind, name, error: messageOf(error) },
+        "A failed change could not be undone",
+      );
+    }
+  }
+
+  #store(name: string, declaration: Declaration | undefined): Promise<void> {
+    if (declaration) this.declarations.set(name, declaration);
+    else this.declarations.delete(name);
+    const text = declaration && JSON.stringify(declaration);
+    return this.runtime.saver.save({ changes: () => [[this.#prefix + name, text]] });
+  }
+
+  async #forget(name: string, by: string): Promise<void> {
+    await this.#store(name, undefined);
+    this.#mend(name);
+    await this.#audit(name, "deleted", by);
+  }
+
+  #mend(name: string): void {
+    if (this.#broken.delete(name))
+      this.runtime.health.clear(this.#fault(name), `${this.kind.kind}/${name} was put right.`);
+  }
+
+  #fault(name: string): string {
+    return `resource.broken/${this.kind.kind}/${name}`;
+  }
+
+  #shown({ spec }: Declaration): unknown {
+    if (this.kind.secrets === undefined) return spec;
+    const parsed = this.kind.schema.safeParse(spec);
+    // With a spec that no longer parses, there is no telling where its secrets are.
+    return parsed.success ? withoutSecrets(spec, this.kind.secrets(parsed.data)) : {};
+  }
+
+  #audit(name: string, change: string, by: string, spec?: unknown): Promise<void> {
+    const { kind } = this.kind;
+    const event = { type: `tocsin.resource.${change}`, subject: `${kind}/${name}`, data: { kind, name, by, spec } };
+    return this.runtime.announce("tocsin.audit", event);
+  }
+}
+
+export function notFound(kind: string, name: string, known: Iterable<string>): TocsinError {
+  const advice = didYouMean(name, known) || ` List them with: tocsin get ${kind}`;
+  return new TocsinError("not-found", `There is no ${quote(name)} among the ${kind}.${advice}`);
+}

@@ -1,0 +1,206 @@
+import { messageOf, TocsinError } from "../../protocol/problem.js";
+import { SpecError } from "../../protocol/resources/check.js";
+import type { Resource } from "../../protocol/resources/resource.js";
+import { didYouMean, either, quote } from "../../protocol/wording.js";
+import type { Actor, Declared, KindDescription, ResourcesApi } from "../api.js";
+import type { Kind } from "../kind.js";
+import type { Runtime } from "../runtime.js";
+import { stopping } from "../store-refusal.js";
+import { type Declaration, Ledger } from "./ledger.js";
+import { withStoredSecrets } from "./secrets.js";
+
+/** Who the audit names for a change that the config file made. */
+const theFile = "config";
+
+/** Gives a refusal its place in the file. */
+function placed(error: unknown, kind: string, name: string): unknown {
+  if (error instanceof SpecError) return new SpecError([kind, name, ...error.path], error.reason);
+  return error instanceof TocsinError && error.status < 500 ? new SpecError([kind, name], error.message) : error;
+}
+
+/** Waits for all, and then fails with the first that failed. */
+async function finishAll(work: readonly Promise<void>[]): Promise<void> {
+  for (const outcome of await Promise.allSettled(work)) if (outcome.status === "rejected") throw outcome.reason;
+}
+
+/** Every resource of every kind, and the rule between the file and the API: the file wins whenever it is read. */
+export class Resources implements ResourcesApi {
+  readonly #ledgers = new Map<string, Ledger>();
+  /** Those that were opened, and so need stopping. */
+  readonly #opened: Kind[] = [];
+  #stopped = false;
+
+  constructor(private readonly runtime: Runtime) {}
+
+  add(kind: Kind): void {
+    if (this.#ledgers.has(kind.kind)) throw new Error(`The kind ${kind.kind} was added twice.`);
+    this.#ledgers.set(kind.kind, new Ledger(kind, this.runtime));
+  }
+
+  kinds(): KindDescription[] {
+    return [...this.#ledgers.values()].map(({ kind }) => kind);
+  }
+
+  async put(
+    kind: string,
+    name: string,
+    written: unknown,
+    actor: Actor,
+  ): Promise<{ created: boolean; resource: Resource }> {
+    return this.#change(kind, name, async (ledger) => {
+      const old = ledger.declarations.get(name);
+      const created = !ledger.exists(name);
+      const spec = withStoredSecrets(written, old?.spec);
+      const declaredBy = ledger.declarerOf(name, spec);
+      ledger.check(name, spec, declaredBy);
+      await ledger.set(name, { spec, managedBy: old?.managedBy ?? "api", declaredBy }, actor.subject);
+      return { created, resource: await ledger.view(name) };
+    });
+  }
+
+  /** Sets keys of a declared spec, or with undefined removes them, in a way that outlasts a reload. */
+  async override(kind: string, name: string, keys: Record<string, unknown>, actor: Actor): Promise<void> {
+    return this.#change(kind, name, async (ledger) => {
+      ledger.mustExist(name);
+      const old = ledger.declarations.get(name);
+      if (old === undefined)
+        throw new TocsinError("conflict", `${quote(name)} is run by the broker itself, and has no spec to change.`);
+      const spec = { ...(old.spec as object), ...keys };
+      await ledger.set(name, { ...old, spec, overrides: { ...old.overrides, ...keys } }, actor.subject);
+    });
+  }
+
+  async get(kind: string, name: string): Promise<Resource> {
+    const ledger = this.#ledger(kind);
+    return ledger.turns.run(name, () => {
+      ledger.mustExist(name);
+      return ledger.view(name);
+    });
+  }
+
+  async list(kind: string): Promise<Resource[]> {
+    const ledger = this.#ledger(kind);
+    const view = (name: string): Promise<Resource[]> =>
+      ledger.view(name).then(
+        (resource) => [resource],
+        (error: unknown) => {
+          // It is being deleted.
+          if (error instanceof TocsinError && error.kind === "not-found") return [];
+          throw error;
+        },
+      );
+    return (await Promise.all(ledger.names().map(view))).flat();
+  }
+
+  async delete(kind: string, name: string, actor: Actor): Promise<void> {
+    return this.#change(kind, name, (ledger) => {
+      ledger.mustExist(name);
+      return ledger.delete(name, actor.subject);
+    });
+  }
+
+  /** Makes every check of a config file's resources that has no effect. */
+  check(declared: Declared): void {
+    for (const [kind, specs] of Object.entries(declared)) {
+      for (const [name, spec] of Object.entries(specs ?? {})) {
+        try {
+          this.#ledger(kind).check(name, spec, "file");
+        } catch (error) {
+          throw placed(error, kind, name);
+        }
+      }
+    }
+  }
+
+  async applyFile(declared: Declared): Promise<void> {
+    if (this.#stopped) throw stopping();
+    this.check(declared);
+    // Removals go first, since what is added may want a port that they free.
+    await this.#undeclare(declared);
+    for (const ledger of this.#ledgers.values()) await this.#declare(ledger, declared, false);
+  }
+
+  /** The first half of a start: applies what is stored and what the file declares, each resource once. */
+  async restore(declared: Declared): Promise<void> {
+    this.check(declared);
+    for (const ledger of this.#ledgers.values()) {
+      await ledger.load();
+      this.#opened.push(ledger.kind);
+      await ledger.kind.open?.();
+    }
+    for (const ledger of this.#ledgers.values()) {
+      const specs = declared[ledger.kind.kind] ?? {};
+      const others = [...ledger.declarations].filter(([name]) => !Object.hasOwn(specs, name));
+      await finishAll(others.map(([name, declaration]) => ledger.restore(name, declaration)));
+      await this.#declare(ledger, declared, true);
+    }
+  }
+
+  /** The second half, once the log is replayed. */
+  async start(declared: Declared): Promise<void> {
+    await this.#undeclare(declared);
+    for (const { kind } of this.#ledgers.values()) await kind.started?.();
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    for (let kind = this.#opened.pop(); kind; kind = this.#opened.pop()) {
+      try {
+        await kind.stop?.();
+      } catch (error) {
+        this.runtime.logger.error(
+          { kind: kind.kind, error: messageOf(error) },
+          "A kind of resource did not stop cleanly",
+        );
+      }
+    }
+  }
+
+  #declare(ledger: Ledger, declared: Declared, starting: boolean): Promise<void> {
+    const { kind } = ledger.kind;
+    const declare = async (name: string, written: unknown): Promise<void> => {
+      const kept = Object.entries(ledger.declarations.get(name)?.overrides ?? {}).filter(
+        ([key]) => !Object.hasOwn(written as object, key),
+      );
+      const overrides = kept.length > 0 ? Object.fromEntries(kept) : undefined;
+      const spec = overrides ? { ...(written as object), ...overrides } : written;
+      const declaration: Declaration = { spec, managedBy: "file", declaredBy: "file", overrides };
+      await ledger.set(name, declaration, theFile, starting).catch((error: unknown) => {
+        throw placed(error, kind, name);
+      });
+    };
+    return finishAll(
+      Object.entries(declared[kind] ?? {}).map(([name, written]) =>
+        ledger.turns.run(name, () => declare(name, written)),
+      ),
+    );
+  }
+
+  async #undeclare(declared: Declared): Promise<void> {
+    for (const ledger of [...this.#ledgers.values()].reverse()) {
+      const specs = declared[ledger.kind.kind] ?? {};
+      const gone = [...ledger.declarations].filter(
+        ([name, { managedBy }]) => managedBy === "file" && !Object.hasOwn(specs, name),
+      );
+      await finishAll(gone.map(([name]) => ledger.turns.run(name, () => ledger.undeclare(name, theFile))));
+    }
+  }
+
+  #change<T>(kind: string, name: string, work: (ledger: Ledger) => Promise<T>): Promise<T> {
+    const ledger = this.#ledger(kind);
+    return ledger.turns.run(name, () => {
+      if (this.#stopped) throw stopping();
+      return work(ledger);
+    });
+  }
+
+  #ledger(kind: string): Ledger {
+    const ledger = this.#ledgers.get(kind);
+    if (ledger) return ledger;
+    const known = [...this.#ledgers.keys()];
+    throw new TocsinError(
+      "not-found",
+      `${quote(kind)} is not a kind of resource.${didYouMean(kind, known) || ` Use ${either(known)}.`}`,
+    );
+  }
+}

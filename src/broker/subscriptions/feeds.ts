@@ -1,0 +1,111 @@
+import type { LogView, Progress } from "../../core/delivery/progress.js";
+import { allOf } from "../../core/filter/compile.js";
+import { FilterIndex } from "../../core/filter/filter-index.js";
+import type { Entry } from "../../core/log/entry.js";
+import type { RangeSet } from "../../core/log/range-set.js";
+import type { Debts } from "../log/debts.js";
+import type { Log } from "../log/log.js";
+import type { Subscription } from "./subscription.js";
+
+interface Feed {
+  /** How far the subscriptions have been shown the channel. It trails the log during a commit and during the replay. */
+  head: number;
+  readonly followers: Map<Subscription, Progress>;
+  readonly index: FilterIndex<Subscription>;
+}
+
+const everything = allOf([]);
+
+/** Which subscriptions follow each channel. It hands each new event to those that select it, and to no other. */
+export class Feeds implements LogView, Debts {
+  readonly budget = { used: 0 };
+  readonly #feeds = new Map<string, Feed>();
+  #replayed = false;
+
+  constructor(private readonly log: Log) {}
+
+  head(channel: string): number {
+    const known = this.#feeds.get(channel);
+    if (known) return known.head;
+    return this.#replayed ? this.log.head(channel) : (this.log.channels.get(channel)?.mark ?? 0);
+  }
+
+  newest(channel: string, alarmkey: string): number {
+    return this.log.keys.newest(channel, alarmkey);
+  }
+
+  replayed(): void {
+    this.#replayed = true;
+    for (const [channel, feed] of this.#feeds) feed.head = this.log.head(channel);
+  }
+
+  /** Says that the next event shown will be the one after this. */
+  reach(channel: string, position: number): void {
+    this.#feed(channel).head = position;
+  }
+
+  /** Also to be called when the subscription's filter has changed. */
+  join(subscription: Subscription, progress: Progress): void {
+    const { followers, index } = this.#feed(progress.channel);
+    followers.set(subscription, progress);
+    index.set(subscription, progress.filtered ? progress.routing.selection : everything);
+  }
+
+  leave(subscription: Subscription, channel: string): void {
+    const { followers, index } = this.#feed(channel);
+    followers.delete(subscription);
+    index.delete(subscription);
+    if (followers.size === 0 && this.#replayed) this.#feeds.delete(channel);
+  }
+
+  committed(channel: string, entries: readonly Entry[], wall: number): void {
+    const feed = this.#feed(channel);
+    let entry: Entry;
+    let woken: Subscription | undefined;
+    const offer = (subscription: Subscription): void => {
+      if (!subscription.backlog.append(entry, wall) || subscription === woken) return;
+      woken = subscription;
+      subscription.wake();
+    };
+    if (feed.index.size > 0) {
+      for (entry of entries) {
+        feed.head = entry.position - 1;
+        feed.index.forEachMatch(entry, offer);
+      }
+    }
+    feed.head = entries.at(-1)?.position ?? feed.head;
+  }
+
+  removed(channel: string, positions: RangeSet, wall: number): void {
+    for (const subscription of this.#feeds.get(channel)?.followers.keys() ?? []) {
+      subscription.backlog.removed(channel, positions, wall);
+      subscription.wake();
+    }
+  }
+
+  *floors(channel: string): Iterable<[subscription: string, floor: number]> {
+    const trusted = this.log.trusted();
+    for (const [{ name, dispatcher }, progress] of this.#feeds.get(channel)?.followers ?? []) {
+      yield [name, progress.floor(progress.tracks.filter(({ lane }) => !dispatcher.isSpent(lane, trusted)))];
+    }
+  }
+
+  isOwed(entry: Entry): boolean {
+    const feed = this.#feeds.get(entry.channel);
+    let owed = false;
+    feed?.index.forEachMatch(entry, (subscription) => {
+      const track = owed ? undefined : feed.followers.get(subscription)?.trackOf(entry);
+      if (track?.progress.owes(track, entry)) owed = !subscription.dispatcher.isSpent(track.lane, this.log.trusted());
+    });
+    return owed;
+  }
+
+  #feed(channel: string): Feed {
+    let feed = this.#feeds.get(channel);
+    if (feed === undefined) {
+      feed = { head: this.head(channel), followers: new Map(), index: new FilterIndex() };
+      this.#feeds.set(channel, feed);
+    }
+    return feed;
+  }
+}

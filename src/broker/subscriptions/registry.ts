@@ -1,0 +1,227 @@
+import { Backlog, rows } from "../../core/delivery/backlog.js";
+import type { Gate } from "../../core/delivery/gate.js";
+import { planOf } from "../../core/delivery/plan.js";
+import type { Entry } from "../../core/log/entry.js";
+import type { StateRow, StateWrite } from "../../core/state/row.js";
+import { deadPrefix, isPattern, matchesPattern, replayPrefix } from "../../protocol/names.js";
+import type { Start } from "../../protocol/resources/subscription.js";
+import type { ChannelsApi, OwnedSpec } from "../api.js";
+import type { Catalog } from "../catalog.js";
+import type { Log } from "../log/log.js";
+import { notFound } from "../resources/ledger.js";
+import { isSameJson } from "../resources/same-json.js";
+import type { Runtime } from "../runtime.js";
+import { KeyedSerial } from "../serial.js";
+import { shortId } from "../short-id.js";
+import { Feeds } from "./feeds.js";
+import { ReadTurns, Scheduler } from "./scheduler.js";
+import { historyPrefixOf, prefixOf, rowsRoot, type Shared } from "./shared.js";
+import { type About, aboutRow, Subscription } from "./subscription.js";
+
+/** Stands in for a policy whose plug-in has gone. It is safer to hold events than to let them all through. */
+const shutGate: Gate = { wait: () => Number.POSITIVE_INFINITY };
+
+const matchesAny = (patterns: readonly string[], channel: string): boolean =>
+  patterns.some((pattern) => matchesPattern(pattern, channel));
+
+/** Every subscription of one broker, from its making or restoring to its end. */
+export class Registry {
+  readonly all = new Map<string, Subscription>();
+  readonly feeds: Feeds;
+  readonly shared: Shared;
+  isStopped = false;
+  readonly #turns = new KeyedSerial();
+  /** The rows of those not yet restored, less their prefixes. */
+  readonly #stored = new Map<string, StateRow[]>();
+  /** The channels that patterns have been matched against. */
+  readonly #seen = new Set<string>();
+
+  constructor(runtime: Runtime, log: Log, channels: ChannelsApi, catalog: Catalog) {
+    this.shared = { runtime, log, channels, catalog, scheduler: new Scheduler(runtime.clock), reads: new ReadTurns() };
+    this.feeds = new Feeds(log);
+    log.follow({
+      committed: (channel, entries) => this.#committed(channel, entries),
+      removed: (channel, positions) => this.feeds.removed(channel, positions, runtime.clock.now().wall),
+      save: () => this.#save(),
+    });
+  }
+
+  get(name: string): Subscription {
+    const subscription = this.all.get(name);
+    if (subscription) return subscription;
+    throw notFound("subscriptions", name, this.all.keys());
+  }
+
+  /** Reads every subscription's rows, and restores those that no resource will. */
+  async open(): Promise<void> {
+    for (const [key, text] of await this.shared.runtime.store.readState(rowsRoot)) {
+      const [, name = ""] = key.split("/", 2);
+      const own = this.#stored.get(name) ?? [];
+      own.push([key.slice(prefixOf(name).length), text]);
+      this.#stored.set(name, own);
+    }
+    for (const name of [...this.#stored.keys()]) {
+      const owned = this.#storedAbout(name)?.owned;
+      if (owned) await this.set(name, owned.spec, owned.owner);
+    }
+  }
+
+  /** Rows that nothing has claimed are what a crash left of a subscription half made or half deleted. */
+  async start(): Promise<void> {
+    this.feeds.replayed();
+    this.shared.scheduler.start();
+    await Promise.allSettled(
+      [...this.#stored.keys()].map((name) =>
+        this.#turns.run(name, () => (this.all.has(name) ? undefined : this.#erase(name))),
+      ),
+    );
+  }
+
+  async stop(graceMs: number): Promise<void> {
+    this.isStopped = true;
+    this.shared.scheduler.stop();
+    for (const subscription of this.all.values()) subscription.close("stopping");
+    await Promise.all([...this.all.values()].map(({ sink }) => sink?.close(graceMs)));
+  }
+
+  /** Makes, restores or changes one, durably. */
+  set(name: string, spec: OwnedSpec, owner?: string): Promise<Subscription> {
+    return this.#turns.run(name, async () => {
+      const { catalog, log } = this.shared;
+      const plan = planOf(spec, (policy, options) =>
+        catalog.policies.get(policy) ? catalog.gate(policy, options) : shutGate,
+      );
+      const existing = this.all.get(name);
+      const before = existing?.about ?? this.#storedAbout(name);
+      if (before === undefined && this.#stored.has(name)) await this.#erase(name);
+      const starts = await this.#starts(name, spec, before);
+
+      const { clock, newId } = this.shared.runtime;
+      const about: About = {
+        channels: spec.channels,
+        lettersAfter: before?.lettersAfter ?? log.head(deadPrefix + name),
+        owned: owner === undefined ? undefined : { owner, spec },
+      };
+      let subscription = existing;
+      if (subscription) {
+        subscription.backlog.replan(plan, clock.now());
+      } else {
+        const options = {
+          prefix: prefixOf(name),
+          historyPrefix: historyPrefixOf(name),
+          log: this.feeds,
+          matcher: catalog.matcher,
+        };
+        const stored = before && {
+          rows: this.#stored.get(name) ?? [],
+          mark: (channel: string) => log.channels.get(channel)?.mark ?? 0,
+        };
+        subscription = new Subscription(
+          name,
+          new Backlog(shortId(newId()), plan, options, clock.now(), stored),
+          about,
+          this.shared,
+        );
+        this.#stored.delete(name);
+        this.all.set(name, subscription);
+      }
+      if (!isSameJson(before, about)) subscription.about = about;
+      subscription.priority = spec.priority ?? 0;
+      this.#connect(subscription, starts);
+      subscription.wake();
+      if (subscription.hasChanges) await subscription.save();
+      return subscription;
+    });
+  }
+
+  delete(name: string): Promise<void> {
+    return this.#turns.run(name, async () => {
+      const subscription = this.all.get(name);
+      if (subscription === undefined) return;
+      this.all.delete(name);
+      subscription.close("deleted");
+      void subscription.sink?.close(0);
+      for (const progress of subscription.backlog.channels.values()) {
+        this.feeds.leave(subscription, progress.channel);
+        progress.close();
+      }
+      await this.#erase(name);
+    });
+  }
+
+  #storedAbout(name: string): About | undefined {
+    const own = new Map(this.#stored.get(name));
+    return own.has(rows.head) && own.has(aboutRow) ? (JSON.parse(own.get(aboutRow) as string) as About) : undefined;
+  }
+
+  /** The channels that it should follow now. */
+  #wanted(name: string, patterns: readonly string[]): Set<string> {
+    const { channels } = this.shared.log;
+    const wanted = new Set(patterns.filter((pattern) => !isPattern(pattern)));
+    if (patterns.some(isPattern))
+      for (const channel of channels.keys()) if (matchesAny(patterns, channel)) wanted.add(channel);
+    if (channels.has(replayPrefix + name)) wanted.add(replayPrefix + name);
+    return wanted;
+  }
+
+  /** Where to start in each channel that is new to it. Any other that lacks a cursor is newer than it is. */
+  async #starts(
+    name: string,
+    { channels, from = "latest" }: OwnedSpec,
+    before: About | undefined,
+  ): Promise<Map<string, number>> {
+    const starts = new Map<string, number>();
+    for (const channel of this.#wanted(name, channels)) {
+      const isReplay = channel === replayPrefix + name;
+      if (before && (isReplay || matchesAny(before.channels, channel))) continue;
+      const start: Start = isReplay ? "latest" : from;
+      starts.set(channel, await this.shared.log.reader.before(channel, start));
+    }
+    return starts;
+  }
+
+  #connect(subscription: Subscription, starts: ReadonlyMap<string, number>): void {
+    const { backlog, name, about } = subscription;
+    const wanted = this.#wanted(name, about.channels);
+    for (const progress of [...backlog.channels.values()]) {
+      if (wanted.has(progress.channel) || matchesAny(about.channels, progress.channel)) continue;
+      this.feeds.leave(subscription, progress.channel);
+      backlog.unfollow(progress);
+    }
+    for (const channel of wanted) if (!backlog.channels.has(channel)) backlog.follow(channel, starts.get(channel) ?? 0);
+    for (const progress of backlog.channels.values()) this.feeds.join(subscription, progress);
+  }
+
+  #committed(channel: string, entries: readonly Entry[]): void {
+    const [first] = entries;
+    if (first && !this.#seen.has(channel)) {
+      this.#seen.add(channel);
+      this.feeds.reach(channel, first.position - 1);
+      for (const subscription of this.all.values()) {
+        const { backlog, name, about } = subscription;
+        if (backlog.channels.has(channel) || !(channel === replayPrefix + name || matchesAny(about.channels, channel)))
+          continue;
+        this.feeds.join(subscription, backlog.follow(channel, 0));
+      }
+    }
+    this.feeds.committed(channel, entries, this.shared.runtime.clock.now().wall);
+  }
+
+  #save(): Promise<void> {
+    const { saver } = this.shared.runtime;
+    for (const subscription of this.all.values()) {
+      if (subscription.backlog.order.prune() || subscription.hasChanges) saver.note(subscription);
+    }
+    return saver.save();
+  }
+
+  /** `about` goes first: without it, whatever a crash leaves is known to be rubbish. */
+  async #erase(name: string): Promise<void> {
+    const { store, saver } = this.shared.runtime;
+    this.#stored.delete(name);
+    // What is on its way to the disk has to land before it can be listed.
+    await saver.save({ changes: () => [[prefixOf(name) + aboutRow, undefined]] });
+    const own = await Promise.all([store.readState(prefixOf(name)), store.readState(historyPrefixOf(name))]);
+    await saver.save({ changes: () => own.flat().map(([key]): StateWrite => [key, undefined]) });
+  }
+}

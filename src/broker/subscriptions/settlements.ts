@@ -1,0 +1,85 @@
+import type { Delivery, Receipt } from "../../core/delivery/delivery.js";
+import type { Item } from "../../core/delivery/item.js";
+import type { Entry } from "../../core/log/entry.js";
+import { TocsinError } from "../../protocol/problem.js";
+import type { NackOptions } from "../api.js";
+import type { Subscription } from "./subscription.js";
+
+/** How the deliveries of one subscription end, whether a consumer still holds them or has only their receipts. */
+export class Settlements {
+  constructor(private readonly subscription: Subscription) {}
+
+  ack(deliveries: readonly Delivery[]): Promise<void> {
+    return this.#acknowledge(deliveries.map(({ entry }) => entry));
+  }
+
+  /** A receipt may be from before a restart, so its event may have to be read. */
+  async ackReceipts(receipts: readonly Receipt[]): Promise<void> {
+    const { backlog, shared } = this.subscription;
+    const entries: Entry[] = [];
+    const absent = new Map<string, number[]>();
+    for (const { channel, position } of this.#own(receipts)) {
+      const item = backlog.channels.get(channel)?.open.get(position);
+      if (item) entries.push(item.entry);
+      else if (absent.has(channel)) absent.get(channel)?.push(position);
+      else absent.set(channel, [position]);
+    }
+    for (const [channel, positions] of absent) {
+      const floor = backlog.channels.get(channel)?.floor() ?? Number.POSITIVE_INFINITY;
+      for (const entry of await shared.log.reader.entriesAt(
+        channel,
+        positions.filter((position) => position > floor),
+      ))
+        entries.push(entry);
+    }
+    await this.#acknowledge(entries);
+  }
+
+  nack(
+    handles: readonly (Delivery | Receipt)[],
+    { delayMs = 0, reason = "a consumer refused it" }: NackOptions = {},
+  ): void {
+    const now = this.subscription.now();
+    this.#withFlights(handles, (item) => this.subscription.dispatcher.fail(item, reason, delayMs, now));
+    this.subscription.shared.runtime.saver.note(this.subscription);
+  }
+
+  release(handles: readonly (Delivery | Receipt)[]): void {
+    this.#withFlights(handles, (item) => this.subscription.dispatcher.release(item));
+  }
+
+  touch(handles: readonly (Delivery | Receipt)[]): void {
+    const now = this.subscription.now();
+    this.#withFlights(handles, (item) => this.subscription.dispatcher.touch(item, now));
+  }
+
+  #acknowledge(entries: readonly Entry[]): Promise<void> {
+    const { subscription } = this;
+    const now = subscription.now();
+    if (!subscription.isDeleted) for (const entry of entries) subscription.dispatcher.ack(entry, now);
+    for (const lane of subscription.backlog.lanes) lane.pace(now);
+    subscription.wake();
+    return subscription.save();
+  }
+
+  #withFlights(handles: readonly (Delivery | Receipt)[], act: (item: Item) => void): void {
+    this.#own(handles.filter((handle) => "subscriptionId" in handle));
+    for (const handle of handles) {
+      const { channel, position } = "entry" in handle ? handle.entry : handle;
+      const item = this.subscription.dispatcher.flight(channel, position, handle.attempt);
+      if (item) act(item);
+    }
+    this.subscription.wake();
+  }
+
+  #own(receipts: readonly Receipt[]): readonly Receipt[] {
+    const { backlog, name } = this.subscription;
+    const item = receipts.findIndex(({ subscriptionId }) => subscriptionId !== backlog.id);
+    if (item < 0) return receipts;
+    throw new TocsinError(
+      "conflict",
+      `Receipt ${item + 1} is of another subscription, or of an earlier one named ${name}. Nothing was settled: send only those that ${name} gave.`,
+      { item },
+    );
+  }
+}

@@ -1,0 +1,239 @@
+import type { Backlog } from "../../core/delivery/backlog.js";
+import type { Delivery } from "../../core/delivery/delivery.js";
+import { Dispatcher, type Moment } from "../../core/delivery/dispatcher.js";
+import type { Room } from "../../core/delivery/room.js";
+import type { Saveable, StateWrite } from "../../core/state/row.js";
+import { limits } from "../../protocol/limits.js";
+import { messageOf, TocsinError } from "../../protocol/problem.js";
+import type { Attachment, Consumer, OwnedSpec } from "../api.js";
+import type { Cancel } from "../ports/clock.js";
+import { DeadLetters } from "./dead-letters.js";
+import { Loader } from "./loader.js";
+import { Settlements } from "./settlements.js";
+import { prefixOf, type Shared, storeRetryMs } from "./shared.js";
+import type { SinkDriver } from "./sink-driver.js";
+
+/** What is stored of a subscription beside its backlog. */
+export interface About {
+  /** The channels and patterns. One that they match, and that has no cursor, is newer than the subscription. */
+  readonly channels: readonly string[];
+  /** Dead letters up to here belong to an earlier subscription of the same name. */
+  readonly lettersAfter: number;
+  readonly owned?: { readonly owner: string; readonly spec: OwnedSpec } | undefined;
+}
+
+export const aboutRow = "about";
+
+type EndReason = Parameters<Consumer["end"]>[0];
+
+/** A wait by the wall clock is looked at this often, in case that clock is set meanwhile. */
+const longestSleepMs = 60_000;
+
+/** One subscription at work: it hands what its dispatcher lets go to its consumers, and saves what they settle. */
+export class Subscription implements Saveable {
+  readonly dispatcher: Dispatcher;
+  readonly loader: Loader;
+  readonly settlements: Settlements;
+  readonly letters: DeadLetters;
+  priority = 0;
+  sink: SinkDriver | undefined;
+  /** It reads and delivers no more. It still takes acknowledgements. */
+  isClosed = false;
+  isDeleted = false;
+  /** Whoever was served longest ago is first. */
+  readonly #consumers = new Set<Consumer>();
+  /** Those whose deliveries wait for a save. */
+  readonly #waiting = new Set<Consumer>();
+  /** A count or a slot was spent, and saving that failed. */
+  #owesSave = false;
+  /** The last round handed something out, so another follows. */
+  #isServing = false;
+  #about: About;
+  #aboutUnsaved = false;
+  #timer: { at: number; cancel: Cancel } | undefined;
+
+  constructor(
+    readonly name: string,
+    readonly backlog: Backlog,
+    about: About,
+    readonly shared: Shared,
+  ) {
+    this.#about = about;
+    this.dispatcher = new Dispatcher(backlog);
+    this.loader = new Loader(backlog, this, shared);
+    this.settlements = new Settlements(this);
+    this.letters = new DeadLetters(this);
+  }
+
+  get about(): About {
+    return this.#about;
+  }
+
+  set about(about: About) {
+    this.#about = about;
+    this.#aboutUnsaved = true;
+  }
+
+  get consumers(): number {
+    return this.#consumers.size;
+  }
+
+  get hasConsumers(): boolean {
+    return this.#consumers.size > 0;
+  }
+
+  get hasChanges(): boolean {
+    return this.#aboutUnsaved || this.backlog.hasChanges;
+  }
+
+  now(): Moment {
+    const now = this.shared.runtime.clock.now();
+    return { wall: now.wall, mono: now.mono, trusted: this.shared.log.guard.trusted(now) };
+  }
+
+  wake(): void {
+    this.shared.scheduler.wake(this);
+  }
+
+  save(): Promise<void> {
+    return this.shared.runtime.saver.save(this);
+  }
+
+  /** `about` goes last, so that every channel that it names and that exists by then has its cursor. */
+  changes(): StateWrite[] {
+    if (this.isDeleted) return [];
+    const writes = this.backlog.changes(this.now());
+    if (this.#aboutUnsaved) writes.push([prefixOf(this.name) + aboutRow, JSON.stringify(this.#about)]);
+    this.#aboutUnsaved = false;
+    return writes;
+  }
+
+  attach(consumer: Consumer): Attachment {
+    if (this.#consumers.size >= limits.consumersPerSubscription) {
+      throw new TocsinError(
+        "unavailable",
+        `${this.name} already has ${limits.consumersPerSubscription} consumers, which is the limit. Use fewer.`,
+      );
+    }
+    this.#consumers.add(consumer);
+    this.wake();
+    const { settlements } = this;
+    return {
+      subscriptionId: this.backlog.id,
+      wake: () => this.wake(),
+      ack: (deliveries) => settlements.ack(deliveries),
+      nack: (deliveries, options) => settlements.nack(deliveries, options),
+      release: (deliveries) => settlements.release(deliveries),
+      touch: (deliveries) => settlements.touch(deliveries),
+      detach: () => void this.#consumers.delete(consumer),
+    };
+  }
+
+  dismiss(reason: EndReason): void {
+    for (const consumer of [...this.#consumers]) {
+      this.#consumers.delete(consumer);
+      consumer.end(reason);
+    }
+  }
+
+  close(reason: "deleted" | "stopping"): void {
+    this.isClosed = true;
+    this.isDeleted ||= reason === "deleted";
+    this.#timer?.cancel();
+    this.dismiss(reason);
+  }
+
+  storeFailed(error: unknown): Promise<void> {
+    const { logger, clock } = this.shared.runtime;
+    if (this.isClosed) return Promise.resolve();
+    logger.warn({ subscription: this.name, error: messageOf(error) }, "A subscription waits for the store");
+    return new Promise((resolve) => clock.after(storeRetryMs, resolve));
+  }
+
+  run(): void {
+    if (this.isClosed) return;
+    const { dispatcher, backlog } = this;
+    const now = this.now();
+    dispatcher.tick(now);
+    this.loader.fill();
+    let next = this.hasConsumers ? this.#serve(now) : Number.POSITIVE_INFINITY;
+    if (dispatcher.dying.length > 0) this.letters.bury();
+    if (this.hasConsumers) {
+      // Windows may have emptied.
+      this.loader.fill();
+      if (backlog.lanes.every((lane) => dispatcher.isSpent(lane, now.trusted))) this.dismiss("finished");
+      for (const { allowance } of [backlog, ...backlog.lanes]) {
+        if (allowance.endsAt > now.trusted && Number.isFinite(allowance.endsAt))
+          next = Math.min(next, now.mono + allowance.endsAt - now.trusted);
+      }
+      for (const consumer of [...this.#consumers]) {
+        if (consumer.starved && !this.#waiting.has(consumer) && !this.#isServing && !this.loader.isLoading)
+          consumer.starved();
+      }
+    }
+    if (Number.isFinite(next)) next = Math.min(next, now.mono + longestSleepMs);
+    this.#sleepUntil(Math.min(next, dispatcher.tickAt), now);
+  }
+
+  /** Returns when a policy next lets go of something. */
+  #serve(now: Moment): number {
+    const takers: [Consumer, Room][] = [];
+    for (const consumer of this.#consumers) {
+      const room = this.#waiting.has(consumer) ? undefined : consumer.room();
+      if (room && (room.events > 0 || (room.urgent ?? 0) > 0)) takers.push([consumer, room]);
+    }
+    const share = takers.length > 1 ? Math.max(1, Math.ceil(this.#queued() / takers.length)) : Number.POSITIVE_INFINITY;
+    let readyAt = Number.POSITIVE_INFINITY;
+    this.#isServing = false;
+    for (const [consumer, room] of takers) {
+      if (!this.#consumers.has(consumer)) continue;
+      const { deliveries, mustSave } = this.dispatcher.take(
+        room.events > share ? { ...room, events: share } : room,
+        consumer,
+        now,
+      );
+      readyAt = Math.min(readyAt, this.dispatcher.readyAt);
+      if (deliveries.length === 0) continue;
+      this.#isServing = true;
+      this.#consumers.delete(consumer);
+      this.#consumers.add(consumer);
+      if (mustSave || this.#owesSave) void this.#deliverOnceSaved(consumer, deliveries);
+      else consumer.deliver(deliveries);
+    }
+    if (this.#isServing) this.wake();
+    return readyAt;
+  }
+
+  #queued(): number {
+    let queued = 0;
+    for (const lane of this.backlog.lanes) {
+      for (const track of lane.busy) queued += track.open;
+      queued -= lane.flying;
+    }
+    return queued;
+  }
+
+  async #deliverOnceSaved(consumer: Consumer, deliveries: Delivery[]): Promise<void> {
+    this.#waiting.add(consumer);
+    const failure = await this.save().then(
+      () => undefined,
+      (error: unknown) => ({ error }),
+    );
+    this.#owesSave = failure !== undefined;
+    if (failure || !this.#consumers.has(consumer)) this.settlements.release(deliveries);
+    else consumer.deliver(deliveries);
+    if (failure) await this.storeFailed(failure.error);
+    this.#waiting.delete(consumer);
+    this.wake();
+  }
+
+  #sleepUntil(at: number, now: Moment): void {
+    if (!Number.isFinite(at) || (this.#timer && this.#timer.at <= at) || this.isClosed) return;
+    this.#timer?.cancel();
+    const cancel = this.shared.runtime.clock.after(Math.max(0, at - now.mono), () => {
+      this.#timer = undefined;
+      this.wake();
+    });
+    this.#timer = { at, cancel };
+  }
+}

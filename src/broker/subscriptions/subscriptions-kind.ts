@@ -1,0 +1,161 @@
+import { limits } from "../../protocol/limits.js";
+import { messageOf, TocsinError } from "../../protocol/problem.js";
+import { SpecError, within } from "../../protocol/resources/check.js";
+import {
+  type SubscriptionSpec,
+  type SubscriptionStatus,
+  subscriptionSpec,
+} from "../../protocol/resources/subscription.js";
+import { either } from "../../protocol/wording.js";
+import type { Catalog } from "../catalog.js";
+import type { Sink } from "../extensions.js";
+import type { Declarer, Kind } from "../kind.js";
+import { isSameJson } from "../resources/same-json.js";
+import type { Registry } from "./registry.js";
+import { SinkDriver } from "./sink-driver.js";
+import { checkSubscription } from "./spec-check.js";
+import { statusOf } from "./status.js";
+import type { Subscription } from "./subscription.js";
+
+/** How long sends under way may take to end: when the broker stops, and when their sink is replaced. */
+const stopGraceMs = 3000;
+const replaceGraceMs = 60_000;
+
+export class SubscriptionsKind implements Kind<SubscriptionSpec, SubscriptionStatus> {
+  readonly kind = "subscriptions";
+  readonly summary = "Who gets which events, and how";
+  readonly schema = subscriptionSpec;
+  /** One that missed a start would miss the events of that run. */
+  readonly vital = true;
+  /** Sinks that were replaced, and still have sends under way. */
+  readonly #leaving = new Set<SinkDriver>();
+
+  constructor(
+    private readonly registry: Registry,
+    private readonly catalog: Catalog,
+    private readonly offered: () => readonly string[],
+  ) {}
+
+  check(name: string, spec: SubscriptionSpec, declaredBy: Declarer): void {
+    this.#refuseOwned(name);
+    checkSubscription(spec, this.catalog, this.offered());
+    if (spec.sink) void this.#createSink(name, spec.sink, declaredBy).close?.();
+    for (const { depth } of this.registry.all.get(name)?.backlog.channels.values() ?? []) {
+      if (depth < limits.filterChanges) continue;
+      throw new TocsinError(
+        "conflict",
+        `The filters of ${name} were changed ${depth} times over one backlog, which is the limit. Let it drain, or skip it.`,
+      );
+    }
+  }
+
+  secrets({ sink = {} }: SubscriptionSpec): string[] {
+    return Object.keys(sink).flatMap((name) => {
+      const type = this.catalog.sinks.get(name);
+      return (type ? (type.secrets ?? []) : ["*"]).map((path) => `sink.${name}.${path}`);
+    });
+  }
+
+  privileged(spec: SubscriptionSpec): unknown {
+    return spec.sink;
+  }
+
+  open(): Promise<void> {
+    return this.registry.open();
+  }
+
+  async apply(name: string, { channel, sink, ...rest }: SubscriptionSpec, declaredBy: Declarer): Promise<void> {
+    this.#refuseOwned(name);
+    const old = this.registry.all.get(name);
+    const identity = sink && [sink, declaredBy];
+    // Before the new plan, or a backlog that it lets go could pour into the old sink.
+    if (old && !isSameJson(old.sink?.identity, identity)) this.#unplug(old);
+    const subscription = await this.registry.set(name, { ...rest, channels: [channel] });
+    if (sink === undefined || subscription.isClosed) return;
+    if (subscription.sink === undefined) {
+      subscription.dismiss("replaced");
+      subscription.sink = new SinkDriver(
+        Object.keys(sink)[0] ?? "",
+        identity,
+        this.#sinkOrFault(name, sink, declaredBy),
+        subscription,
+      );
+    }
+    subscription.sink.start();
+  }
+
+  remove(name: string): Promise<void> {
+    this.#refuseOwned(name);
+    return this.registry.delete(name);
+  }
+
+  async undeclare(name: string): Promise<"keep" | "done"> {
+    const subscription = this.registry.all.get(name);
+    const status = subscription && (await statusOf(subscription));
+    if (status && (status.backlog > 0 || status.deadLetters > 0 || status.lanes.some(({ counting }) => counting)))
+      return "keep";
+    await this.registry.delete(name);
+    return "done";
+  }
+
+  status(name: string): Promise<SubscriptionStatus> {
+    return statusOf(this.registry.get(name));
+  }
+
+  *implicit(): Iterable<string> {
+    for (const { name, about } of this.registry.all.values()) if (about.owned) yield name;
+  }
+
+  implicitSpec(name: string): unknown {
+    const { channels = [], ...rest } = this.registry.get(name).about.owned?.spec ?? {};
+    return { channel: channels.join(", "), ...rest };
+  }
+
+  started(): Promise<void> {
+    return this.registry.start();
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all([this.registry.stop(stopGraceMs), ...[...this.#leaving].map((sink) => sink.close(stopGraceMs))]);
+  }
+
+  #refuseOwned(name: string): void {
+    const owner = this.registry.all.get(name)?.about.owned?.owner;
+    if (owner !== undefined)
+      throw new TocsinError("conflict", `The subscription ${name} belongs to ${owner}. Change that instead.`);
+  }
+
+  #unplug(subscription: Subscription): void {
+    const { sink } = subscription;
+    subscription.sink = undefined;
+    subscription.dismiss("replaced");
+    if (sink === undefined) return;
+    this.#leaving.add(sink);
+    void sink.close(replaceGraceMs).then(() => this.#leaving.delete(sink));
+  }
+
+  #createSink(subscription: string, sinks: Record<string, unknown>, declaredBy: Declarer): Sink {
+    const [first, second] = Object.entries(sinks);
+    if (first === undefined)
+      throw new SpecError(
+        ["sink"],
+        `name one sink: ${either(this.catalog.sinks.names)}. Leave it out to pull or stream.`,
+      );
+    if (second)
+      throw new SpecError(
+        ["sink", second[0]],
+        `a subscription has one sink, and this has ${first[0]}. Declare a second subscription.`,
+      );
+    const { name: broker, clock, logger } = this.registry.shared.runtime;
+    return within(["sink"], () => this.catalog.sink(...first, { broker, subscription, declaredBy, clock, logger }));
+  }
+
+  /** A stored sink may have lost its plug-in or its files. Its backlog then waits, and its status says why. */
+  #sinkOrFault(subscription: string, sinks: Record<string, unknown>, declaredBy: Declarer): Sink {
+    try {
+      return this.#createSink(subscription, sinks, declaredBy);
+    } catch (error) {
+      return { send: async () => ({ outcome: "unreachable", reason: messageOf(error) }) };
+    }
+  }
+}

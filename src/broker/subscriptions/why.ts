@@ -1,0 +1,162 @@
+import { rows } from "../../core/delivery/backlog.js";
+import type { Outcome, Run } from "../../core/delivery/history.js";
+import { Item } from "../../core/delivery/item.js";
+import type { Progress } from "../../core/delivery/progress.js";
+import { Routing, type RoutingSpec } from "../../core/delivery/routing.js";
+import type { Track } from "../../core/delivery/track.js";
+import type { Entry } from "../../core/log/entry.js";
+import { limits } from "../../protocol/limits.js";
+import type { HoleReason } from "../../protocol/resources/channel.js";
+import type { Explanation } from "../../protocol/resources/subscription.js";
+import { formatTime } from "../../protocol/time.js";
+import type { Found } from "../log/reader.js";
+import { historyPrefixOf, prefixOf } from "./shared.js";
+import type { Subscription } from "./subscription.js";
+
+type Verdict = Omit<Explanation, "subscription" | "id">;
+
+const endings: Record<Outcome, string> = {
+  delivered: "It was delivered, and acknowledged",
+  skipped: "An operator skipped it",
+  consolidated: "It was dropped for a newer event with its alarmkey",
+  expired: "It was past its expirytime when its turn came",
+  "dead-lettered": "It ran out of attempts, and became a dead letter",
+};
+
+const removals: Record<HoleReason, [Explanation["outcome"], string]> = {
+  expired: ["expired", "It passed its expirytime, and was removed"],
+  shed: ["shed", "It was shed when the store was full"],
+  retention: ["removed", "Retention removed it"],
+  damaged: ["removed", "It was lost in a damaged block"],
+  deleted: ["removed", "Its channel was deleted"],
+};
+
+/** What became of an event in a subscription. */
+export async function explain(
+  subscription: Subscription,
+  id: string,
+  source: string | undefined,
+): Promise<Explanation> {
+  const named = { subscription: subscription.name, id };
+  // A replayed copy has the latest word, so it is looked for first.
+  const progresses = [...subscription.backlog.channels.values()].sort(
+    (a, b) => Number(a.filtered) - Number(b.filtered),
+  );
+  const { reader } = subscription.shared.log;
+  for (const search of ["findRecent", "findOlder"] as const) {
+    for (const progress of progresses) {
+      const found = await reader[search](progress.channel, id, source);
+      if (found === undefined) continue;
+      const { channel, position } = ("entry" in found && found.entry.copyOf) || { ...found, channel: progress.channel };
+      return { ...named, ...(await judge(subscription, progress, found)), channel, position };
+    }
+  }
+  const where = subscription.about.channels.join(", ");
+  const detail = `No event with this id was found in ${where}. It never arrived there, or was removed over ${limits.duplicateWindow} events ago.`;
+  return { ...named, outcome: "unknown", detail };
+}
+
+async function judge(subscription: Subscription, progress: Progress, found: Found): Promise<Verdict> {
+  if ("entry" in found) {
+    const track = progress.trackOf(found.entry);
+    if (track && progress.owes(track, found.entry)) return judgeOwed(subscription, track, found.entry);
+  }
+  if (found.position <= progress.start) {
+    return {
+      outcome: "before-start",
+      detail: "It was published before the place where the subscription starts. Rewind to get it.",
+    };
+  }
+  const runs = await runsOver(subscription, progress, found.position);
+  for (const [id, rank, , to, outcome, at] of runs) {
+    const routing = await routingOf(subscription, id);
+    // Without the event there is no telling its lane, but the last position of a run is surely the run's own.
+    const isOwn =
+      "entry" in found
+        ? routing && progress.rankIn(routing, found.entry) === rank
+        : to === found.position && outcome !== "skipped";
+    const lane = routing?.spec.lanes[rank]?.name;
+    if (isOwn)
+      return {
+        outcome,
+        detail: `${endings[outcome]} at ${formatTime(at)}.`,
+        at: formatTime(at),
+        ...(lane && { lane }),
+      };
+  }
+  if ("gone" in found) {
+    const [outcome, what] = removals[found.gone];
+    return { outcome, detail: `${what}. There is no record that it was delivered first.` };
+  }
+  if (progress.trackOf(found.entry) === undefined)
+    return { outcome: "filtered", detail: "It does not match the subscription's filter or template." };
+  return {
+    outcome: "unknown",
+    detail:
+      "It is not owed. Either an earlier filter passed it over, or it was settled too long ago for the record to say how.",
+  };
+}
+
+function judgeOwed(subscription: Subscription, track: Track, entry: Entry): Verdict {
+  const { dispatcher, backlog, sink } = subscription;
+  const { lane } = track;
+  const now = subscription.now();
+  const item = track.progress.open.get(entry.position) ?? new Item(entry, track, entry.position, now.wall);
+  const verdict = (outcome: Explanation["outcome"], detail: string): Verdict => ({ outcome, detail, lane: lane.name });
+  const held = (heldBy: string, detail: string, ms = Number.POSITIVE_INFINITY): Verdict => {
+    const at = new Date(now.wall + ms);
+    return { ...verdict("held", detail), heldBy, ...(!Number.isNaN(at.getTime()) && { at: at.toISOString() }) };
+  };
+
+  if (item.state === "flying")
+    return verdict("in-flight", `It was handed out (attempt ${item.attempt}), and is not yet acknowledged.`);
+  if (item.state === "dying") return verdict("dead-lettered", `It ran out of attempts: ${item.reason}`);
+  if (entry.hasExpired(now.trusted))
+    return { ...verdict("expired", "It passed its expirytime while it waited."), at: formatTime(entry.expires ?? 0) };
+  if (dispatcher.isSpent(lane, now.trusted) || (dispatcher.hasEnded(lane, now.trusted) && item.attempt === 0)) {
+    return verdict("finished", "A limit was reached before its turn. Raise or remove the limit to get it.");
+  }
+  if (backlog.plan.paused) return held("paused", "The subscription is paused.");
+  if (item.state === "resting")
+    return held(
+      "retry",
+      `Attempt ${item.attempt} failed, and it waits to be tried again: ${item.reason}`,
+      item.deadline - now.mono,
+    );
+  const hold = dispatcher.hold(item, now);
+  if (hold?.by === "delay") return held("delay", "It is waiting out its lane's delay.", hold.ms);
+  if (sink?.isDown) return held("sink", `The sink's receiver cannot be reached: ${sink.status.error}`);
+  if (hold?.by === "unacknowledged") return held(hold.by, "Its lane has as many unacknowledged deliveries as it may.");
+  if (hold && hold.by !== "rate") return held(hold.by, `The policy ${hold.by} holds it.`, hold.ms);
+  const rate = lane.plan.rate ?? backlog.plan.rate;
+  if (rate !== undefined && (hold || lane.next() !== item))
+    return held("rate", `It waits its turn at ${rate}.`, hold?.ms);
+  if (item.state === "parked") return verdict("waiting", "It waits for another event with its alarmkey to be settled.");
+  return verdict(
+    "waiting",
+    subscription.hasConsumers ? "It waits its turn." : "It waits for a consumer to pull or stream it.",
+  );
+}
+
+/** The settlements that span a position, the latest first. */
+async function runsOver(subscription: Subscription, progress: Progress, position: number): Promise<Run[]> {
+  const recent = [...progress.history.recent];
+  await subscription.shared.runtime.saver.save().catch(() => undefined);
+  const pages = await subscription.shared.runtime.store.readState(
+    `${historyPrefixOf(subscription.name)}${progress.channel}/`,
+  );
+  const runs = [...pages.flatMap(([, text]) => JSON.parse(text) as Run[]), ...recent];
+  return runs.filter(([, , from, to]) => from <= position && position <= to).reverse();
+}
+
+async function routingOf({ backlog, name, shared }: Subscription, id: number): Promise<Routing | undefined> {
+  if (id === backlog.routing.id) return backlog.routing;
+  const key = prefixOf(name) + rows.routing + id;
+  const text = new Map(await shared.runtime.store.readState(key)).get(key);
+  try {
+    return text === undefined ? undefined : new Routing(id, JSON.parse(text) as RoutingSpec, shared.catalog.matcher);
+  } catch {
+    // It used a matcher whose plug-in has gone.
+    return undefined;
+  }
+}
