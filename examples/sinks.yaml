@@ -30,7 +30,10 @@ subscriptions:
     channel: network
     filter: "severitynumber >= 21"
     rate: 120/min
-    sink: { pagerduty: { url: "${PAGERDUTY_URL}", routingKey: "${PAGERDUTY_KEY}" } }
+    sink:
+      pagerduty:
+        url: "${PAGERDUTY_URL}" # leave it out for PagerDuty's US service region
+        routingKey: "${PAGERDUTY_KEY}"
 
   mail:
     channel: network

@@ -20,4 +20,34 @@ export const entry = (name: string, group: string, summary: string, load: Comman
 });
 
 /** In the order of `tocsin --help`. To add one: `entry("x", "Broker", "Do x", () => import("./commands/x.js"))`. */
-export const commands: readonly CommandEntry[] = [];
+export const commands: readonly CommandEntry[] = [
+  entry("serve", "Broker", "Run a broker", () => import("./commands/serve.js")),
+  entry("check", "Broker", "Check a config file, with no effect", () => import("./commands/check.js")),
+  entry(
+    "status",
+    "Broker",
+    "Show channels, and each lane's backlog and time to drain",
+    () => import("./commands/status.js"),
+  ),
+  entry("demo", "Broker", "Watch an alarm overtake a storm", () => import("./commands/demo.js")),
+  entry("pub", "Events", "Publish events", () => import("./commands/pub.js")),
+  entry("tail", "Events", "Watch a channel, keeping no state", () => import("./commands/tail.js")),
+  entry("sub", "Subscriptions", "Consume a durable subscription", () => import("./commands/sub.js")),
+  entry("why", "Subscriptions", "Say what became of an event", () => import("./commands/why.js")),
+  entry("pause", "Subscriptions", "Hold a subscription's deliveries", async () => ({
+    define: (await import("./commands/steer.js")).pause,
+  })),
+  entry("resume", "Subscriptions", "Let a paused subscription go on", async () => ({
+    define: (await import("./commands/steer.js")).resume,
+  })),
+  entry("skip", "Subscriptions", "Give up a backlog", async () => ({
+    define: (await import("./commands/steer.js")).skip,
+  })),
+  entry("rewind", "Subscriptions", "Deliver past events again", async () => ({
+    define: (await import("./commands/steer.js")).rewind,
+  })),
+  entry("dead", "Subscriptions", "List, replay or discard dead letters", () => import("./commands/dead.js")),
+  entry("get", "Resources", "Show resources", () => import("./commands/get.js")),
+  entry("apply", "Resources", "Create or change resources from a file", () => import("./commands/apply.js")),
+  entry("delete", "Resources", "Delete a resource", () => import("./commands/delete.js")),
+];

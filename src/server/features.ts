@@ -1,6 +1,8 @@
 import type { Feature } from "./feature.js";
+import { inputs } from "./features/inputs.js";
 import { sinks } from "./features/sinks.js";
 import { snmp } from "./features/snmp.js";
+import { stream } from "./features/stream.js";
 import { syslog } from "./features/syslog.js";
 
 /** Everything that a broker is wired with, in the order in which it starts. Each has a file in `features/`. */
@@ -9,4 +11,6 @@ export const features: readonly Feature[] = [
   sinks,
   snmp,
   syslog,
+  stream,
+  inputs,
 ];

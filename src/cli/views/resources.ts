@@ -7,7 +7,7 @@ type Known<Kind extends keyof Kinds> = Resource<Kinds[Kind]["spec"], Kinds[Kind]
 const channels: Column<Known<"channels">>[] = [
   amount("EVENTS", ({ status }) => status.events),
   amount("SIZE", ({ status }) => formatSize(status.bytes)),
-  amount("LAST", ({ status }) => status.last),
+  amount("LAST", ({ status }) => String(status.last)),
   text("REMOVED", ({ status }) => {
     const reasons = Object.entries(status.removed).filter(([, count]) => count > 0);
     return reasons.map(([reason, count]) => `${grouped(count)} ${reason}`).join(", ") || null;

@@ -1,0 +1,16 @@
+// A client in a process of its own. It runs the functions of one module when the rig asks.
+import { connect } from "../../dist/client/index.js";
+
+const [url, moduleUrl] = process.argv.slice(2);
+const jobs = await import(moduleUrl);
+const client = await connect(url);
+
+process.on("disconnect", () => process.exit());
+process.on("message", async ({ id, job, options }) => {
+  try {
+    process.send({ id, result: await jobs[job](client, options) });
+  } catch (error) {
+    process.send({ id, error: error.stack });
+  }
+});
+process.send({ id: 0 });

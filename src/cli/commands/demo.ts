@@ -1,0 +1,44 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Command, InvalidArgumentError } from "commander";
+import { connect } from "../../client/index.js";
+import { startBroker } from "../../server/index.js";
+import { startReceiver } from "../demo/receiver.js";
+import { tellStory } from "../demo/story.js";
+import { summarize } from "../demo/summary.js";
+import { exitStatus } from "../failure.js";
+import { print, printJson } from "../terminal.js";
+
+function parseSeconds(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 3600) return Number(text);
+  throw new InvalidArgumentError("Write a whole number from 1 to 3600.");
+}
+
+export function define(command: Command): void {
+  command
+    .option("--seconds <seconds>", "How long the storm lasts", parseSeconds, 14)
+    .option("--json", "Print only the measurements, as JSON")
+    .action(({ seconds, json }: { seconds: number; json?: boolean }) => demo(seconds, json === true));
+}
+
+async function demo(seconds: number, json: boolean): Promise<void> {
+  const data = mkdtempSync(join(tmpdir(), "tocsin-demo-"));
+  // On exit, so that Ctrl-C and a closed pipe leave nothing behind either.
+  process.on("exit", () => rmSync(data, { recursive: true, force: true, maxRetries: 3 }));
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(exitStatus.failed));
+
+  const say = (text: string): unknown => json || print(text);
+  const broker = await startBroker({ name: "demo", data, listen: "127.0.0.1:0", log: { level: "error" } });
+  const receiver = await startReceiver();
+  const client = await connect(broker.url);
+  say(`A real broker is running at ${broker.url}, with its data in ${data}.`);
+  try {
+    const outcome = await tellStory(client, receiver, seconds * 1000, say);
+    await (json ? printJson(outcome) : print(`\n${summarize(outcome)}\n\nTo run a broker of your own: tocsin serve`));
+  } finally {
+    await client.close();
+    await broker.close();
+    receiver.close();
+  }
+}

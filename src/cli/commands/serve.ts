@@ -1,0 +1,72 @@
+import { writeSync } from "node:fs";
+import type { Command } from "commander";
+import { messageOf } from "../../protocol/problem.js";
+import { checkSpec } from "../../protocol/resources/check.js";
+import { Service } from "../../server/service.js";
+import { defaultListen, serverSettings } from "../../server/settings.js";
+import { defaultConfig } from "../default-config.js";
+import { exitStatus, report, UsageError } from "../failure.js";
+
+interface Flags {
+  config?: string;
+  data?: string;
+  listen?: string;
+  name?: string;
+}
+
+const stopBoundMs = 20_000;
+/** Under `npm start`, one Ctrl-C arrives twice: from the terminal, and from npm. */
+const echoMs = 1000;
+
+export function define(command: Command): void {
+  command
+    .option("-c, --config <file>", "The config file (default: ./tocsin.yaml, if there is one)")
+    .option("--data <dir>", "Where to keep everything (default: ./data, beside the config file)")
+    .option("--listen <host:port>", `The address to serve (default: ${defaultListen})`)
+    .option("--name <name>", "This broker's name (default: the machine's name at the first start)")
+    .action(serve);
+}
+
+async function serve({ config = defaultConfig(), ...overrides }: Flags): Promise<void> {
+  try {
+    checkSpec(serverSettings, overrides);
+  } catch (error) {
+    throw new UsageError(`--${messageOf(error)}`);
+  }
+  const starting = Service.start({ file: config, overrides, workingDirectory: process.cwd() });
+  obeySignals(starting);
+  const service = await starting;
+  process.prependListener("uncaughtException", (error) => service.logger.error({ error }, "The broker failed"));
+  try {
+    writeSync(1, `Tocsin ${service.name} is listening on ${service.url}\n`);
+  } catch {
+    // A closed pipe or a full disk behind standard output is no reason to stop serving.
+  }
+}
+
+/** A signal that comes during the start takes effect once the start is over. */
+function obeySignals(starting: Promise<Service>): void {
+  // The service logs a failed reload, and `serve` reports a failed start.
+  process.on("SIGHUP", () => starting.then((service) => service.reload()).catch(() => {}));
+
+  let askedAt: number | undefined;
+  const stop = async (signal: string): Promise<void> => {
+    if (askedAt !== undefined) {
+      if (performance.now() - askedAt > echoMs) abandon("A second signal cut the stop short.");
+      return;
+    }
+    askedAt = performance.now();
+    setTimeout(() => abandon(`The broker did not stop within ${stopBoundMs / 1000} s.`), stopBoundMs);
+    const service = await starting.catch(() => undefined);
+    if (!service) return;
+    service.logger.info({ signal }, "Stopping");
+    process.exit(await service.close().then(() => exitStatus.done, report));
+  };
+  process.on("SIGTERM", stop).on("SIGINT", stop);
+}
+
+/** An ordinary exit waits for the store's thread, which may be the very thing that is stuck. */
+function abandon(reason: string): void {
+  report(`${reason} Everything that it acknowledged is on disk.`);
+  process.kill(process.pid, "SIGKILL");
+}

@@ -1,0 +1,23 @@
+import type { Command } from "commander";
+import { type ClientFlags, clientFlags, withClient } from "../connection.js";
+import { exitStatus } from "../failure.js";
+import { harmless, print, printJson } from "../terminal.js";
+
+export function define(command: Command): void {
+  command
+    .argument("<subscription>")
+    .argument("<event-id>")
+    .option("--source <source>", "Which event, if several sources have used the id");
+  clientFlags(command).action((name: string, id: string, flags: ClientFlags & { source?: string }) =>
+    withClient(flags, async (client) => {
+      const explanation = await client.why(name, id, { source: flags.source });
+      if (explanation.outcome === "unknown") process.exitCode = exitStatus.failed;
+      if (flags.json) return printJson(explanation);
+      const { outcome, detail, channel, position, lane, heldBy, at } = explanation;
+      const facts = { channel, position, lane, "held by": heldBy, [outcome === "held" ? "not before" : "at"]: at };
+      const known = Object.entries(facts).filter(([, value]) => value !== undefined);
+      const lines = [`${outcome}: ${detail}`, ...known.map(([label, value]) => `  ${label.padEnd(11)}${value}`)];
+      return print(lines.map(harmless).join("\n"));
+    }),
+  );
+}

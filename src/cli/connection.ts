@@ -1,0 +1,85 @@
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Command, Option } from "commander";
+import { type Client, connect } from "../client/index.js";
+import { baseUrl } from "../client/options.js";
+import { messageOf, TocsinError } from "../protocol/problem.js";
+import { formatDuration } from "../protocol/units.js";
+import { whyUnreadable } from "../server/file-errors.js";
+import { UsageError } from "./failure.js";
+import { warn } from "./terminal.js";
+
+export interface ClientFlags {
+  url?: string;
+  token?: string;
+  ca?: string;
+  json?: boolean;
+}
+
+const defaultUrl = "http://127.0.0.1:7717";
+const connectingMs = 10_000;
+
+/** Adds the options that every client command takes. */
+export function clientFlags(command: Command): Command {
+  return command
+    .addOption(new Option("--url <url>", `The broker; default ${defaultUrl}`).env("TOCSIN_URL"))
+    .addOption(new Option("--token <token>", "A bearer token").env("TOCSIN_TOKEN"))
+    .addOption(new Option("--ca <file>", "Trust this certificate authority").env("TOCSIN_CA"))
+    .option("--json", "Print JSON");
+}
+
+function parseUrls(given: string): string[] {
+  try {
+    return given.split(",").map(baseUrl);
+  } catch (error) {
+    throw new UsageError(messageOf(error).replace("as `token`", "with --token"));
+  }
+}
+
+function readAuthority(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch (error) {
+    throw new Error(`${path} cannot be read: ${whyUnreadable(error)}`);
+  }
+}
+
+/** The SDK's refusal, with advice for the command line in place of its own. */
+function explained(error: unknown): unknown {
+  if (!(error instanceof TocsinError)) return error;
+  if (error.kind === "unauthenticated") return new Error(`${error.message} Use --token or TOCSIN_TOKEN.`);
+  if (error.kind !== "unavailable") return error;
+  const advice = 'Start one with "tocsin serve", or give its address with --url or TOCSIN_URL.';
+  return new Error(error.message.replace(/Check that it is running.*/, advice).replace("`ca`", "--ca"));
+}
+
+function tellOfConnection(state: "up" | "down"): void {
+  warn(state === "up" ? "The broker is back." : "Lost the broker. Trying again.");
+}
+
+async function open({ url, token, ca }: ClientFlags): Promise<Client> {
+  const urls = parseUrls(url || defaultUrl);
+  const options = { token, ca: ca ? readAuthority(ca) : undefined, onConnection: tellOfConnection };
+  // The SDK's own patience suits a request over a slow link, and is too long for an address that drops packets.
+  const patienceMs = connectingMs * urls.length;
+  const silence = sleep(patienceMs, undefined, { ref: false }).then(() => {
+    const detail = `No broker answered at ${urls.join(" or ")} in ${formatDuration(patienceMs)}. Check the address and any firewall.`;
+    throw new Error(detail);
+  });
+  return Promise.race([
+    connect(urls, urls.length > 1 ? { ...options, timeout: connectingMs } : options),
+    silence,
+  ]).catch((error: unknown) => {
+    throw explained(error);
+  });
+}
+
+/** Connects, does the work, and closes. */
+export async function withClient<T>(flags: ClientFlags, work: (client: Client) => Promise<T>): Promise<T> {
+  const client = await open(flags);
+  try {
+    return await work(client);
+  } finally {
+    await client.close();
+  }
+}

@@ -1,0 +1,74 @@
+import type { Client } from "../client/index.js";
+import type { Resource } from "../protocol/resources/resource.js";
+import type { SubscriptionStatus } from "../protocol/resources/subscription.js";
+import type { StoreStatus } from "../protocol/status.js";
+import { formatSize } from "../protocol/units.js";
+import { harmless } from "./terminal.js";
+import { laneTable } from "./views/lanes.js";
+import { resourceTable } from "./views/resources.js";
+import { counted, grouped } from "./views/table.js";
+
+/** One part of `tocsin status`. */
+export interface Section {
+  /** Its keys in the output of --json. */
+  readonly json: object;
+  /** Empty ones are left out. */
+  readonly paragraphs: readonly string[];
+}
+
+const lines = (each: readonly string[]): string => each.map(harmless).join("\n");
+
+function storeLines({ state, usedBytes, limitBytes, whenFull, heldBy, shed, refused }: StoreStatus): string[] {
+  const stateWords = {
+    ok: "",
+    near: ", near its limit",
+    full: `, FULL and ${whenFull === "shed" ? "shedding the lowest severities" : "refusing events"}`,
+  };
+  const losses = shed + refused > 0 ? `; ${grouped(shed)} shed and ${grouped(refused)} refused since the start` : "";
+  return [
+    `Store   ${formatSize(usedBytes)} of ${formatSize(limitBytes)}${stateWords[state]}${losses}`,
+    ...heldBy.map(
+      ({ subscription, channel, bytes }) => `        ${subscription} holds ${formatSize(bytes)} of ${channel}`,
+    ),
+  ];
+}
+
+async function brokerSection(client: Client): Promise<Section> {
+  const status = await client.status();
+  const { name, version, started, store, warnings } = status;
+  const head = [`Broker  ${name}, version ${version}, up since ${started}`, ...storeLines(store)];
+  return { json: status, paragraphs: [lines(head), lines(warnings.map((warning) => `WARNING: ${warning}`))] };
+}
+
+async function channelSection(client: Client): Promise<Section> {
+  const channels = await client.list("channels");
+  return {
+    json: { channels },
+    paragraphs: [channels.length > 0 ? resourceTable("channels", channels) : "No channels yet."],
+  };
+}
+
+/** What the lanes' figures do not explain. */
+function remarks({ name, status }: Resource<unknown, SubscriptionStatus>): string[] {
+  const { state, sink, consumers, backlog, deadLetters } = status;
+  const unattended = state === "active" && !sink && consumers === 0 && backlog > 0;
+  return [
+    state === "paused" && `is paused. To go on: tocsin resume ${name}`,
+    state === "finished" && "has reached its limit, and is finished.",
+    sink?.state === "down" && `cannot reach its ${sink.name}${sink.error ? `: ${sink.error}` : "."}`,
+    unattended && `has no consumer attached. To be one: tocsin sub ${name}`,
+    deadLetters > 0 && `has ${counted(deadLetters, "dead letter")}. To see: tocsin dead list ${name}`,
+  ].flatMap((remark) => (remark ? [`${name} ${remark}`] : []));
+}
+
+export function subscriptionSection(subscriptions: readonly Resource<unknown, SubscriptionStatus>[]): Section {
+  const laneRows = subscriptions.length > 0 ? laneTable(subscriptions) : "No subscriptions yet.";
+  return { json: { subscriptions }, paragraphs: [laneRows, lines(subscriptions.flatMap(remarks))] };
+}
+
+/** In the order shown. */
+export const sections: readonly ((client: Client) => Promise<Section>)[] = [
+  brokerSection,
+  channelSection,
+  async (client) => subscriptionSection(await client.list("subscriptions")),
+];

@@ -1,0 +1,75 @@
+import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { systemClock } from "../adapters/system/clock.js";
+import { Broker } from "../broker/broker.js";
+import type { Plugin } from "../broker/extensions.js";
+import type { Store } from "../broker/ports/store.js";
+import type { Logger, Meters } from "../broker/ports/telemetry.js";
+import { AdminToken } from "./admin-token.js";
+import type { Host, Part } from "./feature.js";
+import { features } from "./features.js";
+import type { ServerSettings } from "./settings.js";
+
+export const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
+  version: string;
+};
+
+/** The server's own keys, and those of the features. */
+export type Settings = ServerSettings & Record<string, unknown>;
+
+export interface Blueprint {
+  readonly settings: Settings;
+  /** Where the relative paths of the resources start. */
+  readonly directory: string;
+  /** Those that the user added. */
+  readonly plugins: readonly Plugin[];
+}
+
+interface Surroundings {
+  readonly name: string;
+  readonly store: Store;
+  readonly logger: Logger;
+  readonly meters: Meters;
+}
+
+export interface Assembly {
+  readonly broker: Broker;
+  readonly token: AdminToken;
+  readonly parts: readonly Part<Settings>[];
+}
+
+/** A broker joined to its features, with nothing started. */
+export async function assemble(blueprint: Blueprint, surroundings: Surroundings): Promise<Assembly> {
+  const { settings, directory } = blueprint;
+  const token = new AdminToken(settings.auth?.adminToken);
+  const { logger } = surroundings;
+  const host: Host = { directory, logger, authenticate: token.authenticate, isOpen: () => !token.isSet };
+  const parts: Part<Settings>[] = [];
+  for (const feature of features) parts.push(await feature.create(settings, host));
+  const plugins = [...parts.flatMap(({ plugin }) => plugin ?? []), ...blueprint.plugins];
+  const broker = new Broker({
+    ...surroundings,
+    version,
+    settings,
+    plugins,
+    clock: systemClock,
+    newId: randomUUID,
+    random: Math.random,
+  });
+  for (const kind of parts.flatMap((part) => part.kinds?.(broker, plugins) ?? [])) broker.addKind(kind);
+  return { broker, token, parts };
+}
+
+const ignore = (): void => {};
+
+/** A broker that can only check specs. It has no store, so it is harmless beside one that runs. */
+export async function assembleForChecking(blueprint: Blueprint): Promise<Broker> {
+  const refuse = (): Promise<never> => Promise.reject(new Error("Checking a config must not use the store."));
+  const { broker } = await assemble(blueprint, {
+    name: blueprint.settings.name ?? "tocsin",
+    store: new Proxy({} as Store, { get: () => refuse }),
+    logger: { debug: ignore, info: ignore, warn: ignore, error: ignore },
+    meters: { counter: () => ignore, histogram: () => ignore, collect: ignore },
+  });
+  return broker;
+}

@@ -1,0 +1,15 @@
+import type { Store } from "../broker/ports/store.js";
+import { nameOfMachine } from "./settings.js";
+
+const key = "server/name";
+
+/**
+ * The name is a part of every event's identity, so the default is kept with the data: it must not change with the
+ * machine's name, as it would at each start of a container.
+ */
+export async function settleName(configured: string | undefined, store: Store): Promise<string> {
+  const stored = new Map(await store.readState(key)).get(key);
+  const name = configured ?? stored ?? nameOfMachine();
+  if (name !== stored) await store.writeState([[key, name]]);
+  return name;
+}

@@ -1,0 +1,17 @@
+import { resolve } from "node:path";
+import { InputTypes } from "../../broker/inputs/input-spec.js";
+import { InputsKind } from "../../broker/inputs/inputs-kind.js";
+import { RulesKind } from "../../broker/inputs/rules-kind.js";
+import { feature } from "../feature.js";
+
+/** The `rules` and `inputs` kinds. The types of input come from plug-ins. */
+export const inputs = feature({
+  create: (_, host) => ({
+    kinds(broker, plugins) {
+      const rules = new RulesKind(broker);
+      broker.channels.addAdmission(rules.admission);
+      const surroundings = { directory: host.directory, apiReadsFiles: () => host.isOpen(), resolvePath: resolve };
+      return [rules, new InputsKind(broker, new InputTypes(plugins), rules.rules, surroundings)];
+    },
+  }),
+});

@@ -1,0 +1,50 @@
+import { resolve } from "node:path";
+import type { EgressSpec } from "../adapters/network/egress.js";
+import type { Kinds } from "../protocol/resources/resource.js";
+import { Service } from "./service.js";
+import type { ServerSettings } from "./settings.js";
+
+export type {
+  MatcherType,
+  Plugin,
+  PolicyType,
+  SendOutcome,
+  Sink,
+  SinkContext,
+  SinkType,
+} from "../broker/extensions.js";
+export type { Input, InputContext, InputType } from "../broker/inputs/input.js";
+
+type Resources = { [Kind in keyof Kinds]?: Record<string, Kinds[Kind]["spec"]> | undefined };
+
+/** The keys of the config file. Their paths start at the working directory, and `plugins` also takes objects. */
+export interface BrokerOptions extends ServerSettings, Resources {
+  /** The path of a config file. A key given beside it replaces the file's key of that name. */
+  config?: string | undefined;
+  egress?: EgressSpec | undefined;
+}
+
+export interface RunningBroker {
+  readonly name: string;
+  /** Where this machine reaches it, with the port that was really taken. */
+  readonly url: string;
+  /** Reads the config file and the certificates again. If they are bad, it rejects and nothing changes. */
+  reload(): Promise<{ needRestart: string[] }>;
+  /** Stops gracefully, and lets go of the port and the data directory. Harmless to repeat. */
+  close(): Promise<void>;
+}
+
+/** Runs a broker in this process, and resolves once it listens. It installs no signal handler. */
+export async function startBroker({ config, ...keys }: BrokerOptions = {}): Promise<RunningBroker> {
+  const service = await Service.start({
+    file: config === undefined ? undefined : resolve(config),
+    overrides: Object.fromEntries(Object.entries(keys).filter(([, value]) => value !== undefined)),
+    workingDirectory: process.cwd(),
+  });
+  return {
+    name: service.name,
+    url: service.url,
+    reload: async () => ({ needRestart: await service.reload() }),
+    close: () => service.close(),
+  };
+}

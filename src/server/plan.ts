@@ -1,0 +1,114 @@
+import { dirname, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import { type Address, formatAddress, isLoopback, parseAddress } from "../adapters/network/address.js";
+import { certificateLoader } from "../adapters/network/listener-tls.js";
+import type { Declared } from "../broker/api.js";
+import { messageOf, TocsinError } from "../protocol/problem.js";
+import { checkSpec, SpecError } from "../protocol/resources/check.js";
+import { assembleForChecking, type Blueprint, type Settings } from "./assembly.js";
+import { type ConfigValue, readConfigFile } from "./config-file.js";
+import { features } from "./features.js";
+import { loadPlugins } from "./plugin-modules.js";
+import { defaultData, defaultListen, serverSettings } from "./settings.js";
+
+/** Where a config comes from. A key of `overrides` replaces the file's key of that name. */
+export interface ConfigSource {
+  readonly file: string | undefined;
+  readonly overrides: ConfigValue;
+  /** Where the relative paths of `overrides` start. */
+  readonly workingDirectory: string;
+}
+
+export interface Pem {
+  readonly cert: string;
+  readonly key: string;
+}
+
+/** A config that has passed every check that can be made with no effect, and what its paths lead to. */
+export interface Plan extends Blueprint {
+  readonly address: Address;
+  readonly data: string;
+  readonly tls: Pem | undefined;
+  readonly declared: Declared;
+  /** Gives a later fault in a resource its place in the file. */
+  locate(error: unknown): unknown;
+}
+
+const schema = serverSettings.extend(Object.assign({}, ...features.map(({ keys }) => keys)) as z.ZodRawShape);
+const fixedKeys = ["name", "listen", "data", "plugins", "allowedHosts", "allowedOrigins"];
+
+/** With `running`, the plan is for a reload of the broker that started with it. */
+export async function makePlan(source: ConfigSource, running?: Plan): Promise<Plan> {
+  const { overrides, workingDirectory } = source;
+  const file = source.file === undefined ? undefined : await readConfigFile(source.file);
+  const directory = source.file === undefined ? workingDirectory : dirname(resolve(workingDirectory, source.file));
+  const isOverridden = (key: unknown): boolean => Object.hasOwn(overrides, String(key));
+  const baseOf = (key: string): string => (isOverridden(key) ? workingDirectory : directory);
+  const isInFile = (error: unknown): error is SpecError => error instanceof SpecError && !isOverridden(error.path[0]);
+  const locate = (error: unknown): unknown => (file && isInFile(error) ? file.locate(error) : error);
+
+  const judge = async (written: ConfigValue): Promise<Plan> => {
+    const config = { ...written, ...overrides };
+    const settings = checkSpec(schema, pick(config, Object.keys(schema.shape))) as Settings;
+    const plugins = running?.plugins ?? (await loadPlugins(settings.plugins ?? [], baseOf("plugins")));
+    const broker = await assembleForChecking({ settings, directory, plugins });
+    const kinds = broker.resources.kinds().map(({ kind }) => kind);
+    checkSections(config, kinds);
+    const declared = pick(config, kinds) as Declared;
+    broker.check(declared);
+    const address = parseAddress(settings.listen ?? defaultListen);
+    if (!settings.auth) checkPrivate(address);
+    const data = resolve(baseOf("data"), settings.data ?? defaultData);
+    const tls = settings.tls && (await readPem(settings.tls, baseOf("tls")));
+    return { settings, directory, plugins, address, data, tls, declared, locate };
+  };
+
+  if (!file) return judge({});
+  return file.check((written) =>
+    judge(written).catch((error: unknown) => {
+      // As a SpecError, a fault in a flag would be blamed on a line of the file.
+      throw error instanceof SpecError && !isOverridden(error.path[0]) ? error : withoutPath(error);
+    }),
+  );
+}
+
+/** The keys that differ between two plans, and that only a restart can change. */
+export function keysNeedingRestart(running: Plan, next: Plan): string[] {
+  const keys = [...fixedKeys, ...features.flatMap(({ needRestart }) => needRestart ?? [])];
+  const changed = keys.filter((key) => !isDeepStrictEqual(running.settings[key], next.settings[key]));
+  return Boolean(running.tls) === Boolean(next.tls) ? changed : [...changed, "tls"];
+}
+
+function withoutPath(error: unknown): unknown {
+  return error instanceof SpecError ? new TocsinError("invalid", error.message) : error;
+}
+
+function pick(config: ConfigValue, keys: readonly string[]): ConfigValue {
+  return Object.fromEntries(Object.entries(config).filter(([key]) => keys.includes(key)));
+}
+
+function checkSections(config: ConfigValue, kinds: readonly string[]): void {
+  const sections = [
+    ...Object.keys(schema.shape).map((key) => [key, z.unknown().optional()] as const),
+    ...kinds.map((kind) => [kind, z.record(z.string(), z.unknown()).optional()] as const),
+  ];
+  checkSpec(z.strictObject(Object.fromEntries(sections)), config);
+}
+
+function checkPrivate(address: Address): void {
+  if (isLoopback(address.host)) return;
+  throw new SpecError(
+    ["listen"],
+    `${formatAddress(address)} can be reached from other machines, so it needs a token. Add auth: { adminToken: "\${TOCSIN_TOKEN}" } to the config and set that variable, or listen on 127.0.0.1.`,
+  );
+}
+
+async function readPem(paths: Pem, directory: string): Promise<Pem> {
+  try {
+    const { cert, key } = await certificateLoader(paths, (path) => resolve(directory, path))();
+    return { cert: String(cert), key: String(key) };
+  } catch (error) {
+    throw new SpecError(["tls"], messageOf(error));
+  }
+}

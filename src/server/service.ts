@@ -1,0 +1,191 @@
+import { type HttpServer, startHttp } from "../adapters/http/server.js";
+import { formatAddress, isLoopback } from "../adapters/network/address.js";
+import { bindError } from "../adapters/network/bind-error.js";
+import { openSqliteStore } from "../adapters/sqlite/store.js";
+import { createLog, type Log } from "../adapters/telemetry/logger.js";
+import { PrometheusMeters } from "../adapters/telemetry/meters.js";
+import type { Logger } from "../broker/ports/telemetry.js";
+import { messageOf, TocsinError } from "../protocol/problem.js";
+import { type Assembly, assemble, version } from "./assembly.js";
+import { settleName } from "./broker-name.js";
+import type { Endpoints } from "./feature.js";
+import { type ConfigSource, keysNeedingRestart, makePlan, type Plan } from "./plan.js";
+
+const shortToken = 16;
+
+/** One broker from its start to its stop, with its store, its port and its features. */
+export class Service {
+  url = "";
+  readonly #log: Log;
+  readonly #meters: PrometheusMeters;
+  readonly #endpoints: Endpoints[] = [];
+  #assembly: Assembly | undefined;
+  #http: HttpServer | undefined;
+  #inForce: Plan;
+  #ready = false;
+  /** Reloads and the stop take turns. */
+  #turn: Promise<unknown> = Promise.resolve();
+  #closed: Promise<void> | undefined;
+
+  private constructor(
+    private readonly source: ConfigSource,
+    private readonly first: Plan,
+  ) {
+    this.#inForce = first;
+    this.#log = createLog(first.settings.log);
+    this.#meters = new PrometheusMeters(this.logger);
+    this.#meters.collect("counter", "log_lines_dropped_total", "Log lines that could not be written.", [], () => [
+      [{}, this.#log.dropped],
+    ]);
+  }
+
+  /** If it fails, it leaves nothing open. A bad config is refused before the data directory is touched. */
+  static async start(source: ConfigSource): Promise<Service> {
+    const plan = await makePlan(source);
+    const service = new Service(source, plan);
+    try {
+      await service.#start();
+      return service;
+    } catch (error) {
+      await service.close().catch(() => {});
+      throw plan.locate(error);
+    }
+  }
+
+  get logger(): Logger {
+    return this.#log.logger;
+  }
+
+  get name(): string {
+    return this.#assembly?.broker.name ?? "";
+  }
+
+  /** Reads the config again, and gives the changed keys that wait for a restart. A bad config changes nothing. */
+  reload(): Promise<string[]> {
+    return this.#inTurn(async () => {
+      if (!this.#ready) throw new TocsinError("unavailable", "The broker has stopped.");
+      const count = this.#meters.counter("config_reloads_total", "Reloads of the config.", ["outcome"]);
+      try {
+        const needRestart = await this.#reload();
+        count({ outcome: "applied" });
+        if (needRestart.length === 0) this.logger.info({}, "The config was reloaded");
+        else this.logger.warn({ needRestart }, "The config was reloaded, but some of its changes need a restart");
+        return needRestart;
+      } catch (error) {
+        count({ outcome: "refused" });
+        this.logger.error({ error: messageOf(error) }, "The config was not reloaded, and the old one stays in force");
+        throw error;
+      }
+    });
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= this.#inTurn(() => this.#stop());
+    return this.#closed;
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#turn.then(work);
+    this.#turn = result.catch(() => {});
+    return result;
+  }
+
+  async #start(): Promise<void> {
+    const { settings, data, address, tls, declared } = this.first;
+    const store = await openSqliteStore(data, { warn: (message) => this.logger.warn({ data }, message) });
+    try {
+      const name = await settleName(settings.name, store);
+      this.#assembly = await assemble(this.first, { name, store, logger: this.logger, meters: this.#meters });
+    } catch (error) {
+      await store.close();
+      throw error;
+    }
+    const { broker, parts, token } = this.#assembly;
+    await broker.start(declared);
+    for (const part of parts) if (part.endpoints) this.#endpoints.push(await part.endpoints(broker));
+    this.#http = await startHttp(broker, {
+      ...address,
+      tls,
+      authenticate: token.authenticate,
+      allowedHosts: settings.allowedHosts,
+      allowedOrigins: settings.allowedOrigins,
+      metrics: () => this.#meters.scrape(),
+      ready: () => this.#ready,
+      routes: this.#endpoints.flatMap(({ routes }) => routes ?? []),
+      upgrades: Object.assign({}, ...this.#endpoints.map(({ upgrades }) => upgrades)),
+    }).catch((error: NodeJS.ErrnoException) => {
+      throw error.syscall ? bindError(error, "TCP", address) : error;
+    });
+    const host = { "0.0.0.0": "127.0.0.1", "::": "::1" }[address.host] ?? address.host;
+    this.url = `${tls ? "https" : "http"}://${formatAddress({ host, port: this.#http.port })}`;
+    for (const part of parts) await part.start?.(broker, this.url);
+    this.#ready = true;
+    const listen = formatAddress({ ...address, port: this.#http.port });
+    const facts = { name: broker.name, version, url: this.url, listen, data, config: this.source.file };
+    this.logger.info({ ...facts, pid: process.pid }, "Started");
+    this.#warnOfExposure();
+  }
+
+  #warnOfExposure(): void {
+    const { address, tls, settings } = this.first;
+    if (isLoopback(address.host)) return;
+    if (!tls)
+      this.logger.warn({}, "Tokens and events cross the network unencrypted. Set tls, or use a proxy that has it");
+    if ((settings.auth?.adminToken.length ?? 0) < shortToken) {
+      this.logger.warn({}, "auth.adminToken is short enough to guess. Make one with: openssl rand -hex 32");
+    }
+  }
+
+  async #reload(): Promise<string[]> {
+    const read = await makePlan(this.source, this.first);
+    // A file that is caught empty or half written must not open the broker to everyone.
+    const next = { ...read, settings: { ...read.settings, auth: read.settings.auth ?? this.#inForce.settings.auth } };
+    try {
+      await this.#apply(next);
+    } catch (error) {
+      // A sound config can still fail, as when a port that it names is taken.
+      await this.#apply(this.#inForce).catch((failure: unknown) => {
+        this.logger.error({ error: messageOf(failure) }, "The old config could not be fully restored");
+      });
+      throw next.locate(error);
+    }
+    this.#inForce = next;
+    return [...keysNeedingRestart(this.first, next), ...(next.settings.auth === read.settings.auth ? [] : ["auth"])];
+  }
+
+  async #apply({ settings, declared, tls }: Plan): Promise<void> {
+    const { broker, parts, token } = this.#assembly as Assembly;
+    token.set(settings.auth?.adminToken);
+    for (const part of parts) await part.reload?.(settings);
+    await broker.configure(settings);
+    await broker.resources.applyFile(declared);
+    if (tls && this.first.tls) this.#http?.setTls(tls);
+    this.#log.configure(settings.log ?? {});
+  }
+
+  /** Every step is tried, so that one that fails cannot keep the state from being saved. */
+  async #stop(): Promise<void> {
+    const wasReady = this.#ready;
+    this.#ready = false;
+    if (!this.#assembly) return;
+    const { broker, parts } = this.#assembly;
+    const steps = [
+      () => broker.drain(),
+      ...this.#endpoints.map((endpoints) => () => endpoints.close?.()),
+      () => this.#http?.close(),
+      ...parts.toReversed().map((part) => () => part.stop?.()),
+      () => broker.stop(),
+    ];
+    const failures: unknown[] = [];
+    for (const step of steps) {
+      try {
+        await step();
+      } catch (error) {
+        failures.push(error);
+      }
+    }
+    if (wasReady && failures.length === 0) this.logger.info({}, "Stopped");
+    this.#log.flush();
+    if (failures.length > 0) throw new Error(`The broker did not stop cleanly: ${failures.map(messageOf).join(" ")}`);
+  }
+}

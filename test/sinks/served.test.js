@@ -1,0 +1,135 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { Webhook } from "standardwebhooks";
+import { eventually } from "../support/eventually.js";
+import { serve } from "../support/serve.js";
+import { mailServer } from "./mail-server.js";
+import { receiver } from "./rig.js";
+
+const secret = `whsec_${Buffer.alloc(32, 7).toString("base64")}`;
+
+async function publish(broker, events) {
+  const { status, text } = await broker.request("POST", "/v1/channels/network/events", events);
+  assert.equal(status, 201, text);
+}
+const statusOf = async (broker, name) => (await broker.request("GET", `/v1/subscriptions/${name}`)).body.status;
+
+test("the example takes an alarm and its clear to every kind of sink, and shows no secret", async (t) => {
+  const [tickets, chat, pager, mail] = await Promise.all([receiver(t), receiver(t), receiver(t), mailServer(t)]);
+  const env = {
+    TICKETS_URL: tickets.url,
+    TICKETS_SECRET: secret,
+    SLACK_WEBHOOK_URL: `${chat.url}&chat-secret`,
+    PAGERDUTY_URL: pager.url,
+    PAGERDUTY_KEY: "pager-secret",
+    SMTP_SERVER: mail.server,
+  };
+  const broker = await serve(readFileSync(new URL("../../examples/sinks.yaml", import.meta.url), "utf8"), { t, env });
+  await publish(broker, [
+    { type: "link.down", alarmkey: "r1", severitynumber: 21, data: { host: "r1", message: "eth0 is down" } },
+    { type: "link.up", alarmkey: "r1", alarmstate: "cleared", data: { host: "r1", message: "eth0 is up" } },
+  ]);
+  const titles = ["[CRITICAL] r1: eth0 is down", "[RESOLVED] r1: eth0 is up"];
+  await eventually(() => {
+    const verified = tickets.requests.map(({ body, headers }) => new Webhook(secret).verify(body, headers));
+    assert.deepEqual(
+      verified.map(({ title }) => title),
+      titles,
+    );
+    assert.deepEqual(
+      chat.json().map(({ text }) => text.split("*")[1]),
+      titles,
+    );
+    assert.deepEqual(
+      pager.json().map((body) => body.event_action),
+      ["trigger", "resolve"],
+    );
+    assert.deepEqual(
+      mail.messages.map(({ subject }) => subject),
+      titles,
+    );
+    assert.match(readFileSync(join(broker.directory, "events.ndjson"), "utf8"), /^.*link\.down.*\n.*link\.up.*\n$/);
+  });
+  const shown = [JSON.stringify(broker.log)];
+  for (const path of ["/v1/subscriptions", "/v1/status", "/v1/channels/tocsin.audit/events"]) {
+    shown.push((await broker.request("GET", path)).text);
+  }
+  assert.match(shown[1], /pagerduty/);
+  assert.doesNotMatch(shown.join(), /whsec_|chat-secret|pager-secret/);
+});
+
+test("a receiver's outage spends no attempt, holds no other sink, and the id survives a kill", async (t) => {
+  const [busy, well] = await Promise.all([receiver(t), receiver(t)]);
+  busy.reply(503);
+  const broker = await serve({}, { t });
+  for (const [name, { url }] of Object.entries({ busy, well })) {
+    const spec = { channel: "network", maxAttempts: 1, sink: { webhook: { url, secret } } };
+    assert.equal((await broker.request("PUT", `/v1/subscriptions/${name}`, spec)).status, 201);
+  }
+  await publish(broker, '{"type":"poll","data":{"in":9007199254740993}}');
+  await eventually(async () => {
+    assert.equal(well.requests.length, 1);
+    assert.match((await statusOf(broker, "busy")).sink.error, /503 Service Unavailable/);
+  });
+  await broker.kill();
+  busy.reply(200);
+  await broker.start();
+  await eventually(async () => {
+    const { backlog, deadLetters } = await statusOf(broker, "busy");
+    assert.deepEqual([backlog, deadLetters], [0, 0]);
+    assert.ok(busy.requests.length > 1);
+  });
+  const { body, headers } = busy.requests.at(-1);
+  assert.equal(headers["webhook-id"], busy.requests[0].headers["webhook-id"]);
+  assert.equal(new Webhook(secret).verify(body, headers).type, "poll");
+  assert.match(body, /9007199254740993/);
+});
+
+test("an event that the receiver refuses becomes a dead letter that says why", async (t) => {
+  const hook = await receiver(t);
+  hook.reply(422);
+  const tickets = { channel: "network", maxAttempts: 2, sink: { webhook: { url: hook.url } } };
+  const broker = await serve({ subscriptions: { tickets } }, { t });
+  await publish(broker, { type: "odd" });
+  await eventually(async () => {
+    const { items } = (await broker.request("GET", "/v1/subscriptions/tickets/dead")).body;
+    assert.match(items[0].reason, /answered 422/);
+  });
+  assert.deepEqual(
+    hook.requests.map(({ headers }) => headers["tocsin-attempt"]),
+    ["1", "2"],
+  );
+});
+
+test("with auth, the API reaches loopback only while egress.allow says so, and never runs a command", async (t) => {
+  const hook = await receiver(t);
+  const auth = { adminToken: "a-token-that-is-long-enough-to-be-accepted" };
+  const allowing = { auth, egress: { allow: ["127.0.0.1"] } };
+  const broker = await serve({ auth }, { t });
+  const declare = (sink) => broker.request("PUT", "/v1/subscriptions/tickets", { channel: "network", sink });
+  assert.equal((await declare({ command: { run: ["true"] } })).status, 403);
+  const refusal = await declare({ webhook: { url: hook.url } });
+  assert.equal(refusal.status, 400);
+  assert.match(refusal.body.detail, /sink\.webhook\.url: .*egress\.allow/);
+
+  await broker.reload(allowing);
+  assert.equal((await declare({ webhook: { url: hook.url } })).status, 201);
+
+  // A rule that is withdrawn, even across a restart, stops the sink and keeps its backlog.
+  await broker.reload({ auth });
+  await publish(broker, { type: "held" });
+  const isStopped = async () => assert.match((await statusOf(broker, "tickets")).sink.error, /egress\.allow/);
+  await eventually(isStopped);
+  await broker.restart();
+  await eventually(isStopped);
+  assert.equal(hook.requests.length, 0);
+  await broker.reload(allowing);
+  await eventually(() =>
+    assert.deepEqual(
+      hook.json().map(({ type }) => type),
+      ["held"],
+    ),
+  );
+});
