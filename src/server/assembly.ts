@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { OidcProvider } from "../adapters/oidc/provider.js";
 import { systemClock } from "../adapters/system/clock.js";
+import { Access } from "../broker/access/access.js";
 import { Broker } from "../broker/broker.js";
 import type { Plugin } from "../broker/extensions.js";
 import type { Store } from "../broker/ports/store.js";
 import type { Logger, Meters } from "../broker/ports/telemetry.js";
-import { AdminToken } from "./admin-token.js";
 import type { Host, Part } from "./feature.js";
 import { features } from "./features.js";
 import type { ServerSettings } from "./settings.js";
@@ -34,16 +35,22 @@ interface Surroundings {
 
 export interface Assembly {
   readonly broker: Broker;
-  readonly token: AdminToken;
+  readonly access: Access;
   readonly parts: readonly Part<Settings>[];
 }
 
 /** A broker joined to its features, with nothing started. */
 export async function assemble(blueprint: Blueprint, surroundings: Surroundings): Promise<Assembly> {
   const { settings, directory } = blueprint;
-  const token = new AdminToken(settings.auth?.adminToken);
+  const access = new Access(settings.auth, (...its) => new OidcProvider(...its));
   const { logger } = surroundings;
-  const host: Host = { directory, logger, authenticate: token.authenticate, isOpen: () => !token.isSet };
+  const host: Host = {
+    directory,
+    logger,
+    identity: access,
+    authenticate: access.authenticate,
+    isOpen: () => access.isOpen,
+  };
   const parts: Part<Settings>[] = [];
   for (const feature of features) parts.push(await feature.create(settings, host));
   const plugins = [...parts.flatMap(({ plugin }) => plugin ?? []), ...blueprint.plugins];
@@ -57,7 +64,7 @@ export async function assemble(blueprint: Blueprint, surroundings: Surroundings)
     random: Math.random,
   });
   for (const kind of parts.flatMap((part) => part.kinds?.(broker, plugins) ?? [])) broker.addKind(kind);
-  return { broker, token, parts };
+  return { broker, access, parts };
 }
 
 const ignore = (): void => {};

@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { Route } from "../adapters/http/route.js";
 import type { Upgrade } from "../adapters/http/server.js";
+import type { Identity } from "../broker/access/identity.js";
 import type { BrokerApi } from "../broker/api.js";
 import type { Authenticator } from "../broker/authenticator.js";
 import type { Plugin } from "../broker/extensions.js";
@@ -12,6 +13,8 @@ export interface Host {
   /** Where relative paths start: the config file's directory, or else the working directory. */
   readonly directory: string;
   readonly logger: Logger;
+  /** Serves from `Kind.open` on, and not in `create`. */
+  readonly identity: Identity;
   /** Follows a reload. */
   readonly authenticate: Authenticator;
   /** Whether it takes requests with no token, which it does only on loopback. Follows a reload. */

@@ -100,13 +100,14 @@ export class Service {
       await store.close();
       throw error;
     }
-    const { broker, parts, token } = this.#assembly;
+    const { broker, parts, access } = this.#assembly;
+    await access.open(broker);
     await broker.start(declared);
     for (const part of parts) if (part.endpoints) this.#endpoints.push(await part.endpoints(broker));
     this.#http = await startHttp(broker, {
       ...address,
       tls,
-      authenticate: token.authenticate,
+      authenticate: access.authenticate,
       allowedHosts: settings.allowedHosts,
       allowedOrigins: settings.allowedOrigins,
       metrics: () => this.#meters.scrape(),
@@ -131,7 +132,7 @@ export class Service {
     if (isLoopback(address.host)) return;
     if (!tls)
       this.logger.warn({}, "Tokens and events cross the network unencrypted. Set tls, or use a proxy that has it");
-    if ((settings.auth?.adminToken.length ?? 0) < shortToken) {
+    if ((settings.auth?.adminToken?.length ?? shortToken) < shortToken) {
       this.logger.warn({}, "auth.adminToken is short enough to guess. Make one with: openssl rand -hex 32");
     }
   }
@@ -154,8 +155,8 @@ export class Service {
   }
 
   async #apply({ settings, declared, tls }: Plan): Promise<void> {
-    const { broker, parts, token } = this.#assembly as Assembly;
-    token.set(settings.auth?.adminToken);
+    const { broker, parts, access } = this.#assembly as Assembly;
+    access.configure(settings.auth);
     for (const part of parts) await part.reload?.(settings);
     await broker.configure(settings);
     await broker.resources.applyFile(declared);
@@ -168,12 +169,13 @@ export class Service {
     const wasReady = this.#ready;
     this.#ready = false;
     if (!this.#assembly) return;
-    const { broker, parts } = this.#assembly;
+    const { broker, parts, access } = this.#assembly;
     const steps = [
       () => broker.drain(),
       ...this.#endpoints.map((endpoints) => () => endpoints.close?.()),
       () => this.#http?.close(),
       ...parts.toReversed().map((part) => () => part.stop?.()),
+      () => access.stop(),
       () => broker.stop(),
     ];
     const failures: unknown[] = [];

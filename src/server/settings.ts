@@ -2,6 +2,7 @@ import { hostname } from "node:os";
 import { z } from "zod";
 import { parseAddress } from "../adapters/network/address.js";
 import { logFormats, logLevels } from "../adapters/telemetry/logger.js";
+import { authSettings } from "../broker/access/settings.js";
 import type { Plugin } from "../broker/extensions.js";
 import { brokerSettings } from "../broker/settings.js";
 import { TocsinError } from "../protocol/problem.js";
@@ -12,12 +13,6 @@ export const defaultListen = "127.0.0.1:7717";
 export const defaultData = "data";
 
 const path = z.string().min(1);
-
-const adminToken = z
-  .string({ error: ({ input }) => (input === undefined ? undefined : "the value is not text. Put it in quotes.") })
-  .trim()
-  .min(1, "the token is empty. Make one with: openssl rand -hex 32")
-  .regex(/^[\x20-\x7e]{0,1024}$/, "a token travels in a header, so it must be ASCII, on one line of up to 1024.");
 
 function checkHost(text: string): void {
   if (/^(\*|(\*\.)?[\w-]+(\.[\w-]+)*\.?|\[[\da-f:.]+\])$/i.test(text)) return;
@@ -45,7 +40,7 @@ export const serverSettings = z.strictObject({
   name: name.optional(),
   listen: checked(parseAddress, defaultListen).optional(),
   data: path.optional(),
-  auth: z.strictObject({ adminToken }).optional(),
+  auth: authSettings.optional(),
   tls: z.strictObject({ cert: path, key: path }).optional(),
   allowedHosts: z.array(checked(checkHost, "events.example")).optional(),
   allowedOrigins: z.array(checked(checkOrigin, "https://noc.example")).optional(),

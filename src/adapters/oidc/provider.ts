@@ -2,7 +2,7 @@ import { createLocalJWKSet, errors, type JSONWebKeySet, type JWTPayload, jwtVeri
 import type { Credential, Provider } from "../../broker/access/credential.js";
 import { rejection } from "../../broker/access/keyring.js";
 import { isSafeSource, type ProviderSettings } from "../../broker/access/settings.js";
-import type { Runtime } from "../../broker/runtime.js";
+import type { BrokerApi } from "../../broker/api.js";
 import { qualified } from "../../core/access/subjects.js";
 import { limits } from "../../protocol/limits.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
@@ -30,7 +30,7 @@ export class OidcProvider implements Provider {
   constructor(
     private readonly name: string,
     private readonly settings: ProviderSettings,
-    private readonly runtime: Pick<Runtime, "store" | "clock" | "logger">,
+    private readonly broker: Pick<BrokerApi, "state" | "clock" | "logger">,
   ) {
     this.#row = `access/oidc/${settings.issuer}`;
   }
@@ -77,24 +77,24 @@ export class OidcProvider implements Provider {
   async #check(token: string): Promise<JWTPayload> {
     const { issuer, audience } = this.settings;
     if (!this.#keys) throw new TocsinError("unavailable", `The keys of ${issuer} cannot be had: ${this.#failure}.`);
-    const currentDate = new Date(this.runtime.clock.now().wall);
+    const currentDate = new Date(this.broker.clock.now().wall);
     const rules = { issuer, audience, currentDate, clockTolerance: skewSeconds, requiredClaims: ["exp"] };
     return (await jwtVerify(token, this.#keys, rules)).payload;
   }
 
   async #stored(): Promise<KeySet | undefined> {
-    const text = new Map(await this.runtime.store.readState(this.#row)).get(this.#row);
+    const text = new Map(await this.broker.state.read(this.#row)).get(this.#row);
     return this.#keys ?? (text === undefined ? undefined : createLocalJWKSet(JSON.parse(text)));
   }
 
   /** Never rejects: the keys at hand stay in use. */
   async #refreshAfter(ms: number): Promise<void> {
-    const { mono } = this.runtime.clock.now();
+    const { mono } = this.broker.clock.now();
     if (mono - this.#askedAt >= ms) {
       this.#askedAt = mono;
       this.#asking = this.#fetchKeys().catch((error: Error) => {
         this.#failure = messageOf(error.cause ?? error);
-        this.runtime.logger.warn({ provider: this.name, error: this.#failure }, "A provider's keys cannot be had");
+        this.broker.logger.warn({ provider: this.name, error: this.#failure }, "A provider's keys cannot be had");
       });
     }
     await this.#asking;
@@ -107,7 +107,7 @@ export class OidcProvider implements Provider {
     if (!isSafeSource(String(about.jwks_uri))) throw new Error("its jwks_uri is not an https URL");
     const keys = await fetchJson(String(about.jwks_uri));
     this.#keys = createLocalJWKSet(keys as unknown as JSONWebKeySet);
-    await this.runtime.store.writeState([[this.#row, JSON.stringify(keys)]]);
+    await this.broker.state.save({ changes: () => [[this.#row, JSON.stringify(keys)]] });
   }
 }
 

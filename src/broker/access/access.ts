@@ -1,8 +1,8 @@
 import { TocsinError } from "../../protocol/problem.js";
 import type { RoleSpec } from "../../protocol/resources/role.js";
+import type { BrokerApi } from "../api.js";
 import type { Authenticator } from "../authenticator.js";
 import type { Cancel } from "../ports/clock.js";
-import type { Runtime } from "../runtime.js";
 import type { Caller } from "./caller.js";
 import { Callers } from "./callers.js";
 import { type Credential, type Grant, type Provider, standingGrant } from "./credential.js";
@@ -18,7 +18,7 @@ import { Roles } from "./roles.js";
 import type { AuthSettings, ProviderSettings } from "./settings.js";
 import { Tokens, tokensPrefix } from "./tokens.js";
 
-type MakeProvider = (name: string, settings: ProviderSettings, runtime: Runtime) => Provider;
+type MakeProvider = (name: string, settings: ProviderSettings, broker: BrokerApi) => Provider;
 
 interface Opened {
   readonly keyring: Keyring;
@@ -57,19 +57,20 @@ export class Access implements Identity {
     return this.#parts.tokens;
   }
 
-  async open(runtime: Runtime): Promise<void> {
-    const { name: broker, store, clock, meters } = runtime;
+  async open(broker: BrokerApi): Promise<void> {
+    const { name, state, clock, meters } = broker;
     const { roles } = this;
-    const keyring = new Keyring(broker, await loadKey(store), clock, () => this.settings?.issuers ?? {});
-    const revocations = new Revocations(await store.readState(revocationsPrefix));
-    const quotas = new Quotas(runtime, (role) => roles.get(role), await store.readState(quotasRow));
+    const keyring = new Keyring(name, await loadKey(state), clock, () => this.settings?.issuers ?? {});
+    const revocations = new Revocations(await state.read(revocationsPrefix));
+    const quotas = new Quotas(broker, (role) => roles.get(role), await state.read(quotasRow));
     const leases = new Leases(clock);
-    const refusals = new Refusals(runtime);
+    const refusals = new Refusals(broker);
     const callers = new Callers({ roles, leases, quotas, refusals, revocations });
     const review = (): void => this.#review();
-    const tokens = new Tokens({ runtime, keyring, roles, revocations, review }, await store.readState(tokensPrefix));
-    const makeProvider = (name: string, its: ProviderSettings): Provider => this.makeProvider(name, its, runtime);
-    const gatekeeper = new Gatekeeper(this.settings, { broker, keyring, callers, refusals, makeProvider });
+    const tokens = new Tokens({ broker, keyring, roles, revocations, review }, await state.read(tokensPrefix));
+    const makeProvider = (provider: string, its: ProviderSettings): Provider =>
+      this.makeProvider(provider, its, broker);
+    const gatekeeper = new Gatekeeper(this.settings, { broker: name, keyring, callers, refusals, makeProvider });
     this.#opened = { keyring, leases, quotas, callers, tokens, gatekeeper };
     meters.collect("gauge", "role_connections", "Connections held by the holders of a role.", ["role"], () =>
       roles.names().map((role) => [{ role }, quotas.connections(role)] as const),

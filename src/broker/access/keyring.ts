@@ -2,8 +2,8 @@ import { matchesPattern } from "../../protocol/names.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { formatTime } from "../../protocol/time.js";
 import { quote } from "../../protocol/wording.js";
+import type { StateApi } from "../api.js";
 import type { Clock } from "../ports/clock.js";
-import type { Store } from "../ports/store.js";
 import type { Verified } from "./identity.js";
 import { type Claims, isSignedBy, peek, SigningKey } from "./jws.js";
 import type { IssuerSettings } from "./settings.js";
@@ -11,10 +11,10 @@ import type { IssuerSettings } from "./settings.js";
 const row = "access/key";
 
 /** The broker's key, which is made at its first start and kept with its data. */
-export async function loadKey(store: Store): Promise<SigningKey> {
-  const stored = new Map(await store.readState(row)).get(row);
+export async function loadKey(state: StateApi): Promise<SigningKey> {
+  const stored = new Map(await state.read(row)).get(row);
   const key = new SigningKey(stored);
-  if (stored === undefined) await store.writeState([[row, key.pem]]);
+  if (stored === undefined) await state.save({ changes: () => [[row, key.pem]] });
   return key;
 }
 

@@ -5,8 +5,8 @@ import { severity } from "../../protocol/event.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { RoleSpec } from "../../protocol/resources/role.js";
 import { formatDuration, parseRate } from "../../protocol/units.js";
+import type { BrokerApi } from "../api.js";
 import type { Cancel } from "../ports/clock.js";
-import type { Runtime } from "../runtime.js";
 
 export const quotasRow = "access/quotas";
 const saveEveryMs = 1000;
@@ -32,11 +32,11 @@ export class Quotas implements Saveable {
   #cancelSave: Cancel | undefined;
 
   constructor(
-    private readonly runtime: Pick<Runtime, "clock" | "saver">,
+    private readonly broker: Pick<BrokerApi, "clock" | "state">,
     private readonly specOf: (role: string) => RoleSpec | undefined,
     rows: readonly StateRow[],
   ) {
-    const { wall, mono } = runtime.clock.now();
+    const { wall, mono } = broker.clock.now();
     const { at, owed }: Debts = JSON.parse(rows[0]?.[1] ?? '{"at":0,"owed":{}}');
     const then = mono - Math.max(0, wall - at);
     this.#restored = new Map(Object.entries(owed).map(([key, [a, b]]) => [key, [then + a, then + b]]));
@@ -48,7 +48,7 @@ export class Quotas implements Saveable {
 
   /** Charges all of the roles, or throws `over-quota` and charges none. */
   spend(roles: readonly string[], drafts: readonly Draft[]): void {
-    const { mono } = this.runtime.clock.now();
+    const { mono } = this.broker.clock.now();
     const charged: Budget[] = [];
     for (const role of roles) {
       const allowance = this.#allowanceOf(role);
@@ -84,7 +84,7 @@ export class Quotas implements Saveable {
   }
 
   changes(): StateWrite[] {
-    const { wall, mono } = this.runtime.clock.now();
+    const { wall, mono } = this.broker.clock.now();
     const debts: Debts = { at: wall, owed: {} };
     const note = (key: string, routine: number, critical: number): void => {
       if (Math.max(routine, critical) > mono) debts.owed[key] = [routine - mono, critical - mono];
@@ -117,12 +117,12 @@ export class Quotas implements Saveable {
   }
 
   #saveSoon(): void {
-    const { clock, saver } = this.runtime;
-    saver.note(this);
+    const { clock, state } = this.broker;
+    state.note(this);
     this.#cancelSave ??= clock.after(saveEveryMs, () => {
       this.#cancelSave = undefined;
       // What cannot be written stays with the saver, for its next write.
-      saver.save().catch(() => {});
+      state.save(this).catch(() => {});
     });
   }
 }

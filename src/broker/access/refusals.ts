@@ -1,6 +1,6 @@
 import type { TocsinError } from "../../protocol/problem.js";
+import type { BrokerApi } from "../api.js";
 import type { Labels } from "../ports/telemetry.js";
-import type { Runtime } from "../runtime.js";
 
 const windowMs = 60_000;
 const perWindow = 100;
@@ -12,8 +12,8 @@ export class Refusals {
   readonly #told = { known: new Set<string>(), strangers: new Set<string>() };
   #since = Number.NEGATIVE_INFINITY;
 
-  constructor(private readonly runtime: Pick<Runtime, "clock" | "meters" | "announce">) {
-    this.#count = runtime.meters.counter("access_refusals_total", "Refusals of tokens and of actions.", ["reason"]);
+  constructor(private readonly broker: Pick<BrokerApi, "clock" | "meters" | "announce">) {
+    this.#count = broker.meters.counter("access_refusals_total", "Refusals of tokens and of actions.", ["reason"]);
   }
 
   count({ kind }: TocsinError): void {
@@ -22,7 +22,7 @@ export class Refusals {
 
   record(subject: string | undefined, refusal: TocsinError): void {
     this.count(refusal);
-    const { mono } = this.runtime.clock.now();
+    const { mono } = this.broker.clock.now();
     if (mono - this.#since >= windowMs) {
       this.#since = mono;
       for (const told of Object.values(this.#told)) told.clear();
@@ -33,6 +33,6 @@ export class Refusals {
     if (told.size >= perWindow || told.has(key)) return;
     told.add(key);
     const data = { actor: subject, reason, detail };
-    void this.runtime.announce("tocsin.audit", { type: "tocsin.access.refused", severitynumber: 13, data });
+    void this.broker.announce("tocsin.audit", { type: "tocsin.access.refused", severitynumber: 13, data });
   }
 }

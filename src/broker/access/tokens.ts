@@ -9,7 +9,7 @@ import { formatTime } from "../../protocol/time.js";
 import { type IssuedToken, subject as subjectText, type TokenInfo, type TokenRequest } from "../../protocol/tokens.js";
 import { formatDuration, parseDuration } from "../../protocol/units.js";
 import { didYouMean, quote } from "../../protocol/wording.js";
-import type { Runtime } from "../runtime.js";
+import type { BrokerApi } from "../api.js";
 import type { Caller } from "./caller.js";
 import { type Credential, claimsOf } from "./credential.js";
 import type { Keyring } from "./keyring.js";
@@ -28,7 +28,7 @@ const notice = z.union([
 ]);
 
 interface Parts {
-  readonly runtime: Pick<Runtime, "name" | "clock" | "saver" | "newId" | "announce">;
+  readonly broker: Pick<BrokerApi, "name" | "clock" | "state" | "newId" | "announce">;
   readonly keyring: Keyring;
   readonly roles: Roles;
   readonly revocations: Revocations;
@@ -48,25 +48,25 @@ export class Tokens {
   }
 
   async issue(request: TokenRequest, caller: Caller): Promise<IssuedToken> {
-    const { runtime, keyring, revocations } = this.parts;
+    const { broker, keyring, revocations } = this.parts;
     const roles = [...new Set(request.roles)];
     this.#checkRoles(request.roles, caller);
     const subject = caller.isAdministrator ? request.subject : beneath(caller.subject, request.subject);
     const granters = caller.isAdministrator ? [] : grantersThrough(caller);
     if (subject.length > limits.subjectLength) throw new SpecError(["subject"], `${quote(subject)} is too long.`);
-    const now = Math.floor(runtime.clock.now().wall);
+    const now = Math.floor(broker.clock.now().wall);
     const latest = (caller.isAdministrator ? undefined : caller.expires) ?? Number.POSITIVE_INFINITY;
     const expires = Math.min(now + parseTtl(request.ttl ?? "30d"), latest);
     const issued = Math.max(now, revocations.cutOff(subject) + 1);
-    const id = runtime.newId();
-    const record = { issuer: runtime.name, id, subject, roles, issued, expires, granters, issuedBy: caller.subject };
+    const id = broker.newId();
+    const record = { issuer: broker.name, id, subject, roles, issued, expires, granters, issuedBy: caller.subject };
     this.#makeRoom(caller);
     this.#issued.set(id, record);
     const token = await keyring.sign("token", claimsOf(record));
-    await runtime.saver.save(this.#issued);
+    await broker.state.save(this.#issued);
     const info = infoOf(record);
     const data = { ...info, actor: caller.subject };
-    await runtime.announce("tocsin.audit", { type: "tocsin.token.issued", subject, data });
+    await broker.announce("tocsin.audit", { type: "tocsin.token.issued", subject, data });
     return { token, ...info };
   }
 
@@ -76,7 +76,7 @@ export class Tokens {
   }
 
   live(): Issued[] {
-    const { wall } = this.parts.runtime.clock.now();
+    const { wall } = this.parts.broker.clock.now();
     const records = Array.from(this.#issued, ([, record]) => record);
     return records.filter((record) => record.expires > wall && !this.parts.revocations.covers(record));
   }
@@ -88,16 +88,16 @@ export class Tokens {
   }
 
   async revokeToken({ issuer, id, subject, expires }: Credential, caller: Caller): Promise<void> {
-    const { runtime, revocations } = this.parts;
+    const { broker, revocations } = this.parts;
     if (!reaches(caller, subject)) throw caller.refusal(`revoke a token of ${quote(subject)}`);
-    revocations.addToken({ issuer, id, expires }, runtime.clock.now().wall);
-    await this.#settle(caller, subject, issuer === runtime.name ? { id, expires } : undefined);
+    revocations.addToken({ issuer, id, expires }, broker.clock.now().wall);
+    await this.#settle(caller, subject, issuer === broker.name ? { id, expires } : undefined);
   }
 
   async revokeSubject(named: string, caller: Caller): Promise<void> {
-    const { runtime, revocations } = this.parts;
+    const { broker, revocations } = this.parts;
     const subject = caller.isAdministrator ? named : beneath(caller.subject, named);
-    const now = Math.floor(runtime.clock.now().wall);
+    const now = Math.floor(broker.clock.now().wall);
     const records = Array.from(this.#issued, ([, record]) => record).filter((one) => isWithin(one.subject, subject));
     // A misspelt subject must not pass for a revocation. Of other issuers' subjects nothing is known here.
     if (records.length === 0 && !(caller.isAdministrator && subject.includes(":"))) {
@@ -111,29 +111,29 @@ export class Tokens {
 
   /** Acts on another issuer's notice, which binds only its own tokens. Rejects with `unauthenticated`. */
   async heed(signed: string): Promise<void> {
-    const { runtime, keyring, revocations, review } = this.parts;
+    const { broker, keyring, revocations, review } = this.parts;
     const { issuer, claims } = await keyring.verify("revocation", signed);
     const { data } = notice.safeParse(claims);
-    if (data === undefined || issuer === runtime.name) return;
-    const now = runtime.clock.now().wall;
+    if (data === undefined || issuer === broker.name) return;
+    const now = broker.clock.now().wall;
     if ("id" in data) revocations.addToken({ issuer, ...data }, now);
     else revocations.addSubject(qualified(issuer, data.subject), data.upTo, now);
     review();
-    await runtime.saver.save(revocations);
+    await broker.state.save(revocations);
   }
 
   /** Streams close first: a full disk must not keep a revoked token alive. */
   async #settle(caller: Caller, subject: string, told: z.infer<typeof notice> | undefined): Promise<void> {
-    const { runtime, keyring, revocations, review } = this.parts;
+    const { broker, keyring, revocations, review } = this.parts;
     review();
-    await runtime.saver.save(revocations);
+    await broker.state.save(revocations);
     const type = "tocsin.token.revoked";
     const id = told && "id" in told ? told.id : undefined;
-    await runtime.announce("tocsin.audit", { type, subject, data: { actor: caller.subject, subject, id } });
+    await broker.announce("tocsin.audit", { type, subject, data: { actor: caller.subject, subject, id } });
     if (told === undefined) return;
     // It is critical so that it overtakes on a link, and is the last to be shed.
     const data = { signed: await keyring.sign("revocation", told) };
-    await runtime.announce(revocationsChannel, { type, severitynumber: 21, data });
+    await broker.announce(revocationsChannel, { type, severitynumber: 21, data });
   }
 
   #checkRoles(names: readonly string[], caller: Caller): void {
