@@ -1,4 +1,5 @@
 import type { Feature } from "./feature.js";
+import { alarms } from "./features/alarms.js";
 import { inputs } from "./features/inputs.js";
 import { sinks } from "./features/sinks.js";
 import { snmp } from "./features/snmp.js";
@@ -12,5 +13,6 @@ export const features: readonly Feature[] = [
   snmp,
   syslog,
   stream,
+  alarms,
   inputs,
 ];

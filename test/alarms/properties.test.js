@@ -58,7 +58,7 @@ test("the log alone gives back which alarms are firing, how badly, and what was 
     fc.property(steps, (script) => {
       const hq = played(script);
       const register = new Register("", []);
-      const rebuild = new Rebuild(register);
+      const rebuild = new Rebuild(register, "hq");
       for (const channel of [...recordChannels, "network"])
         for (const entry of hq.log) if (entry.channel === channel) rebuild.read(entry);
       rebuild.finish();

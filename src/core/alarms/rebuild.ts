@@ -22,14 +22,17 @@ export class Rebuild {
   /** The events after which an alarm expired. */
   readonly #lapsed = new Set<string>();
 
-  constructor(private readonly register: Register) {}
+  constructor(
+    private readonly register: Register,
+    private readonly broker: string,
+  ) {}
 
   read(entry: Entry): void {
     if (entry.channel === alarmChannels.actions) {
       const action = readAlarmAction(entry);
       if (action) this.#actions.add(action);
     } else if (recordChannels.includes(entry.channel)) {
-      this.#transition(entry);
+      if (entry.origin.stream.broker === this.broker) this.#transition(entry);
     } else if (isAlarmEvent(entry)) {
       this.#event(entry);
     }

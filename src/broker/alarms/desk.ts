@@ -1,0 +1,69 @@
+import { alarmActionEvent, type Verb } from "../../core/alarms/action.js";
+import type { AlarmRecord } from "../../core/alarms/alarm.js";
+import { alarmText, cursorOf, pageOf, selector } from "../../core/alarms/listing.js";
+import { buildDraft } from "../../core/events/build.js";
+import { type AlarmQuery, alarmChannels } from "../../protocol/alarm.js";
+import { limits } from "../../protocol/limits.js";
+import { TocsinError } from "../../protocol/problem.js";
+import type { Action } from "../../protocol/resources/role.js";
+import { quote } from "../../protocol/wording.js";
+import type { Caller } from "../access/caller.js";
+import type { BrokerApi } from "../api.js";
+import type { Projection } from "./projection.js";
+
+/** An alarm is in reach when its latest firing event is. */
+function reaches({ rights }: Caller, action: Action, alarm: AlarmRecord): boolean {
+  const view = rights.view(action, alarm.channel);
+  return view !== undefined && (view.filter?.matches(alarm.facts()) ?? true);
+}
+
+/** What operators see of alarms and do to them, within their rights. Answers are JSON, in which events keep their bytes. */
+export class Desk {
+  constructor(
+    private readonly broker: BrokerApi,
+    private readonly projection: Projection,
+  ) {}
+
+  /** An `AlarmPage`. */
+  list(query: AlarmQuery & { limit: number }, caller: Caller): string {
+    const { board } = this.projection;
+    const selected = selector(board, query);
+    const wanted = caller.isAdministrator
+      ? selected
+      : (alarm: AlarmRecord) => selected(alarm) && reaches(caller, "query", alarm);
+    const { items, total, more } = pageOf(board.alarms(), wanted, query.after, query.limit);
+    const texts: string[] = [];
+    for (let bytes = 0; texts.length < items.length && bytes < limits.pageBytes; ) {
+      texts.push(alarmText(board, items[texts.length] as AlarmRecord));
+      bytes += texts.at(-1)?.length ?? 0;
+    }
+    const last = more || texts.length < items.length ? items[texts.length - 1] : undefined;
+    return `{"items":[${texts.join(",")}],"total":${total},"next":${JSON.stringify(last ? cursorOf(last) : null)}}`;
+  }
+
+  /** An `Alarm`. */
+  get(key: string, caller: Caller): string {
+    return alarmText(this.projection.board, this.#find(key, caller));
+  }
+
+  /** Resolves with the `Alarm` once the action is in the log. */
+  async act(verb: Verb, key: string, comment: string | undefined, caller: Caller): Promise<string> {
+    const { broker } = this;
+    const alarm = this.#find(key, caller);
+    if (!reaches(caller, "manage", alarm)) throw caller.refusal(`manage this alarm of ${alarm.channel}`);
+    if (verb !== "comment" && !alarm.isOpen)
+      throw new TocsinError("conflict", `The alarm ${quote(key)} has ended: it is ${alarm.state}. Leave it as it is.`);
+    const { stamp: seen, severity: severitynumber, site } = alarm;
+    const [id, at, by] = [broker.newId(), broker.clock.now().wall, caller.subject];
+    const event = alarmActionEvent({ id, at, verb, key, by, comment, seen, severitynumber }, site);
+    const draft = buildDraft(event, { source: `/tocsin/${broker.name}`, now: at, newId: () => id });
+    await broker.channels.record(alarmChannels.actions, [draft], by);
+    return alarmText(this.projection.board, alarm);
+  }
+
+  #find(key: string, caller: Caller): AlarmRecord {
+    const alarm = this.projection.board.get(key);
+    if (alarm && (reaches(caller, "query", alarm) || reaches(caller, "manage", alarm))) return alarm;
+    throw new TocsinError("not-found", `There is no alarm ${quote(key)}. List them with: tocsin alarms`);
+  }
+}

@@ -1,0 +1,139 @@
+import { Board } from "../../core/alarms/board.js";
+import type { Moment } from "../../core/delivery/dispatcher.js";
+import { ClockGuard } from "../../core/log/clock-guard.js";
+import { mostUrgent, type Parcel } from "../../core/state/outbox.js";
+import { severity } from "../../protocol/event.js";
+import { limits } from "../../protocol/limits.js";
+import { messageOf } from "../../protocol/problem.js";
+import type { BrokerApi } from "../api.js";
+import type { Cancel } from "../ports/clock.js";
+import { loadBoard } from "./load-board.js";
+
+const retryMs = 1000;
+/** Deadlines are by the wall clock, which can be set, so no sleep is longer than this. */
+const longestSleepMs = 60_000;
+/** A timer this late means that the broker was paused, or that its clock has leapt. */
+const pauseMs = 5000;
+
+/** Runs the board: shows it the log, wakes it on time, and saves and then publishes its transitions. */
+export class Projection {
+  /** Empty until `open`. */
+  board: Board;
+  readonly #guard = new ClockGuard();
+  #running = false;
+  #timer: { at: number; cancel: Cancel } | undefined;
+  #flushing: Promise<void> | undefined;
+  #retry: Cancel | undefined;
+  #refused = 0;
+
+  constructor(private readonly broker: BrokerApi) {
+    this.board = new Board({ broker: broker.name, run: "", rows: [] }, 0);
+  }
+
+  now(): Moment {
+    const now = this.broker.clock.now();
+    return { ...now, trusted: this.#guard.trusted(now) };
+  }
+
+  async open(): Promise<void> {
+    const { channels, clock, state } = this.broker;
+    this.board = await loadBoard(this.broker);
+    channels.follow({
+      committed: (channel, entries) => {
+        this.board.committed(channel, entries, clock.now().wall);
+        this.poke();
+      },
+      save: () => state.save(this.board),
+    });
+  }
+
+  start(): void {
+    this.#running = true;
+    this.board.resumed(this.now().wall);
+    this.poke();
+  }
+
+  async stop(): Promise<void> {
+    this.#running = false;
+    this.#timer?.cancel();
+    this.#retry?.();
+    await this.#flushing;
+  }
+
+  /** The board may have work now. */
+  poke(): void {
+    if (!this.#running) return;
+    if (!this.board.outbox.isEmpty && this.#retry === undefined) this.#flushing ??= this.#flush();
+    this.#arm();
+    this.#checkRoom();
+  }
+
+  #arm(): void {
+    const { clock } = this.broker;
+    const { wall } = clock.now();
+    const { tickAt, register } = this.board;
+    if (tickAt === Number.POSITIVE_INFINITY && register.saved.size === 0) return;
+    const at = Math.max(wall, Math.min(tickAt, wall + longestSleepMs));
+    if (this.#timer && this.#timer.at <= at) return;
+    this.#timer?.cancel();
+    const cancel = clock.after(at - wall, () => {
+      const now = this.now();
+      this.#timer = undefined;
+      if (now.wall - at > pauseMs) this.board.resumed(now.wall);
+      this.board.tick(now);
+      this.poke();
+    });
+    this.#timer = { at, cancel };
+  }
+
+  async #flush(): Promise<void> {
+    const { state, clock, health } = this.broker;
+    const parcels = this.board.outbox.seal();
+    try {
+      await state.save(this.board);
+      await this.#publishAll(parcels);
+      state.note(this.board);
+      health.clear("alarms.stalled", "Changes of alarms are announced again.");
+    } catch (error) {
+      const message = `Changes of alarms cannot be announced, and wait: ${messageOf(error)}`;
+      health.raise("alarms.stalled", severity.critical, message);
+      if (this.#running) {
+        this.#retry = clock.after(retryMs, () => {
+          this.#retry = undefined;
+          this.poke();
+        });
+      }
+    }
+    this.#flushing = undefined;
+    this.poke();
+  }
+
+  /** The critical go first, and alone, so that they overtake a storm and may use the room kept on a full disk. */
+  async #publishAll(parcels: readonly Parcel[]): Promise<void> {
+    const { outbox } = this.board;
+    const record = this.broker.channels.record.bind(this.broker.channels);
+    for (const channel of new Set(parcels.map((parcel) => parcel.channel))) {
+      const own = parcels.filter((parcel) => parcel.channel === channel);
+      const urgent = new Set(mostUrgent(own.flatMap(({ drafts }) => drafts)));
+      for (const parcel of urgent.size > 0 ? own : []) {
+        const drafts = parcel.drafts.filter((draft) => urgent.has(draft));
+        if (drafts.length > 0) await record(channel, drafts, "tocsin");
+        outbox.publishedSome(parcel, urgent);
+      }
+    }
+    for (const parcel of parcels) {
+      if (parcel.drafts.length > 0) await record(parcel.channel, parcel.drafts, "tocsin");
+      outbox.published(parcel);
+    }
+  }
+
+  #checkRoom(): void {
+    const { register } = this.board;
+    const { health } = this.broker;
+    if (register.refused > this.#refused) {
+      const message = `${limits.alarms} alarms are open, so new ones are stored as events but not tracked. Close some, or let them expire.`;
+      health.raise("alarms.full", severity.critical, message);
+    } else if (register.open < 0.9 * limits.alarms) health.clear("alarms.full", "There is room for new alarms again.");
+    this.#refused = register.refused;
+  }
+}
