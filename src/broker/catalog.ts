@@ -92,6 +92,7 @@ export class Catalog {
 
   readonly matcher = (name: string, options: unknown): Filter => {
     const test = this.matchers.make(name, options, (type, checked) => type.create(checked));
+    if (typeof test !== "function") return test;
     const guarded = this.#guard("matcher", name);
     return { need: anything, bySeverity: false, matches: (event) => guarded(() => test(event) === true, false) };
   };

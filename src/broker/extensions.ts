@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { Delivery } from "../core/delivery/delivery.js";
 import type { Gate } from "../core/delivery/gate.js";
+import type { Filter } from "../core/filter/filter.js";
 import type { Facts } from "../core/log/draft.js";
 import type { InputType } from "./inputs/input.js";
 import type { Clock } from "./ports/clock.js";
@@ -20,8 +21,11 @@ export interface PolicyType<Options = unknown> extends Extension<Options> {
 }
 
 export interface MatcherType<Options = unknown> extends Extension<Options> {
-  /** The test must give the same answer for the same event every time. If it throws, the event does not match. */
-  create(options: Options): (event: Facts) => boolean;
+  /**
+   * The test must give the same answer for the same event every time. If it throws, the event does not match.
+   * A built-in matcher gives a Filter, which can be indexed.
+   */
+  create(options: Options): ((event: Facts) => boolean) | Filter;
 }
 
 /**

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { Egress } from "../adapters/network/egress.js";
 import { OidcProvider } from "../adapters/oidc/provider.js";
 import { systemClock } from "../adapters/system/clock.js";
 import { Access } from "../broker/access/access.js";
@@ -47,6 +48,8 @@ export async function assemble(blueprint: Blueprint, surroundings: Surroundings)
   const host: Host = {
     directory,
     logger,
+    // The sinks feature, which has the key `egress`, configures it.
+    outbound: { egress: new Egress({ local: false }), directory },
     identity: access,
     authenticate: access.authenticate,
     isOpen: () => access.isOpen,

@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { Route } from "../adapters/http/route.js";
 import type { Upgrade } from "../adapters/http/server.js";
+import type { Outbound } from "../adapters/network/destination.js";
 import type { Identity } from "../broker/access/identity.js";
 import type { BrokerApi } from "../broker/api.js";
 import type { Authenticator } from "../broker/authenticator.js";
@@ -13,6 +14,8 @@ export interface Host {
   /** Where relative paths start: the config file's directory, or else the working directory. */
   readonly directory: string;
   readonly logger: Logger;
+  /** The one guard on what is dialled for an API caller. Follows a reload. */
+  readonly outbound: Outbound;
   /** Serves from `Kind.open` on, and not in `create`. */
   readonly identity: Identity;
   /** Follows a reload. */

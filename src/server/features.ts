@@ -1,6 +1,7 @@
 import type { Feature } from "./feature.js";
 import { alarms } from "./features/alarms.js";
 import { inputs } from "./features/inputs.js";
+import { polls } from "./features/polls.js";
 import { sinks } from "./features/sinks.js";
 import { snmp } from "./features/snmp.js";
 import { stream } from "./features/stream.js";
@@ -12,6 +13,7 @@ export const features: readonly Feature[] = [
   sinks,
   snmp,
   syslog,
+  polls,
   stream,
   alarms,
   inputs,

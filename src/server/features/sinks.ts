@@ -1,6 +1,6 @@
 import { commandPlugin } from "../../adapters/command/plugin.js";
 import { emailPlugin } from "../../adapters/email/plugin.js";
-import { Egress, egressSpec } from "../../adapters/network/egress.js";
+import { type EgressSpec, egressSpec } from "../../adapters/network/egress.js";
 import { syslogSink } from "../../adapters/syslog/sink.js";
 import { webhookPlugin } from "../../adapters/webhook/plugin.js";
 import { feature } from "../feature.js";
@@ -9,8 +9,10 @@ import { feature } from "../feature.js";
 export const sinks = feature({
   keys: { egress: egressSpec.optional() },
   create(settings, host) {
-    const egress = new Egress({ ...settings.egress, local: host.isOpen() });
-    const outbound = { egress, directory: host.directory };
+    const { outbound } = host;
+    const guard = (egress: EgressSpec | undefined): void =>
+      outbound.egress.configure({ ...egress, local: host.isOpen() });
+    guard(settings.egress);
     return {
       plugin: {
         sinks: {
@@ -20,7 +22,7 @@ export const sinks = feature({
           syslog: syslogSink(outbound),
         },
       },
-      reload: (next) => egress.configure({ ...next.egress, local: host.isOpen() }),
+      reload: (next) => guard(next.egress),
     };
   },
 });
