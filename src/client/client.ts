@@ -4,6 +4,7 @@ import type { Publishable } from "./call.js";
 import { type ConsumeOptions, Consumer, type ConsumerHost } from "./consumer.js";
 import type { Delivery } from "./delivery.js";
 import { PullFeed, StreamFeed } from "./feeds.js";
+import { History } from "./history.js";
 import type { Http } from "./http.js";
 import { type Duration, milliseconds } from "./options.js";
 import { Publisher } from "./publisher.js";
@@ -25,6 +26,7 @@ interface Parts {
 /** A connection to a broker. `connect` makes one. */
 export class Client extends Requests {
   readonly transport: "websocket" | "http";
+  readonly history: History;
   readonly #stream: Stream | undefined;
   readonly #publisher: Publisher;
   readonly #host: ConsumerHost;
@@ -33,6 +35,7 @@ export class Client extends Requests {
   constructor({ http, stream, roundTripMs, retryForMs, maxQueueBytes }: Parts) {
     super(http);
     this.transport = stream ? "websocket" : "http";
+    this.history = new History(http);
     this.#stream = stream;
     this.#publisher = new Publisher(http, stream, retryForMs, maxQueueBytes);
     const settlements = new Settlements(http, stream, retryForMs);

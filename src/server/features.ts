@@ -1,5 +1,6 @@
 import type { Feature } from "./feature.js";
 import { alarms } from "./features/alarms.js";
+import { history } from "./features/history.js";
 import { inputs } from "./features/inputs.js";
 import { polls } from "./features/polls.js";
 import { sinks } from "./features/sinks.js";
@@ -15,6 +16,7 @@ export const features: readonly Feature[] = [
   syslog,
   polls,
   stream,
+  history,
   alarms,
   inputs,
 ];

@@ -41,6 +41,16 @@ export interface ReaderHost {
 export class Reader {
   constructor(private readonly host: ReaderHost) {}
 
+  /** For a query or a backup, which read in bulk and keep to the heads by themselves. */
+  get store(): Pick<Store, "channels" | "read" | "summaries" | "fingerprints" | "readState"> {
+    return this.host.store;
+  }
+
+  /** The time by which events expire. */
+  trusted(): number {
+    return this.host.trusted();
+  }
+
   /** The next stretch of a channel, about a block long. */
   async scan(channel: string, after: number, need: Need = anything, to = this.host.head(channel)): Promise<Scan> {
     if (after >= to) return { entries: [], through: to };

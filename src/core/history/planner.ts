@@ -23,6 +23,12 @@ export function checkedFilter(path: Path, source: string): string {
   return source;
 }
 
+/** A filter for what matches both. The first is checked alone, so that it cannot close the other's bracket. */
+export function bothFilters(given: string | undefined, other: string | undefined): string | undefined {
+  if (given === undefined || other === undefined) return given ?? other;
+  return `(${checkedFilter(["filter"], given)}) AND (${other})`;
+}
+
 export function checkFields(name: string, fields: readonly string[] | undefined): void {
   for (const [index, field] of fields?.entries() ?? []) within([name, index], () => fieldReader(field));
 }

@@ -2,6 +2,7 @@ import type { ChannelSpec, ChannelStatus } from "./channel.js";
 import type { InhibitionSpec, InhibitionStatus } from "./inhibition.js";
 import type { InputSpec, InputStatus } from "./input.js";
 import type { RuleSpec, RuleStatus } from "./rule.js";
+import type { SessionSpec, SessionStatus } from "./session.js";
 import type { SilenceSpec, SilenceStatus } from "./silence.js";
 import type { SubscriptionSpec, SubscriptionStatus } from "./subscription.js";
 
@@ -22,6 +23,7 @@ export interface Kinds {
   silences: { spec: SilenceSpec; status: SilenceStatus };
   inhibitions: { spec: InhibitionSpec; status: InhibitionStatus };
   rules: { spec: RuleSpec; status: RuleStatus };
+  sessions: { spec: SessionSpec; status: SessionStatus };
 }
 
 /** Stands for a secret in a spec that is read back. A spec sent with it keeps the secret that is stored. */

@@ -1,0 +1,81 @@
+import type { Query } from "../../protocol/query.js";
+import { parseTime } from "../../protocol/time.js";
+import { parseDuration } from "../../protocol/units.js";
+import { UsageError } from "../failure.js";
+import { harmless, print, printJsonText } from "../terminal.js";
+import { recordLine } from "../views/record.js";
+import { type Column, table } from "../views/table.js";
+import { type AnswerColumn, type Cell, columnsOf, Digits, type Item, isRecord } from "./columns.js";
+
+/** Prints one page, which is not empty. */
+type Printer = (items: readonly Item[], query: Query, isFirst: boolean) => Promise<void>;
+
+const barWidth = 40;
+const mostEmptyBuckets = 200;
+
+const shown = ({ title, cell }: AnswerColumn, sample: Item): Column<Item> => ({
+  title: harmless(title),
+  right: typeof cell(sample) === "number",
+  cell(item) {
+    const value = cell(item);
+    if (value instanceof Digits) return value.digits;
+    return typeof value === "number" ? value.toLocaleString("en-US", { maximumFractionDigits: 6 }) : value;
+  },
+});
+
+const tableColumns = (query: Query, sample: Item): Column<Item>[] =>
+  columnsOf(query, sample).map((column) => shown(column, sample));
+
+function asTable(items: readonly Item[], query: Query): string {
+  if (!items.every(isRecord)) return table(items, tableColumns(query, items[0] as Item));
+  const timeOf = (record: (typeof items)[number]): string =>
+    (query.clock === "arrival" ? undefined : record.event.time) ?? record.received;
+  return items.map((record) => recordLine({ ...record, text: record.text, received: timeOf(record) })).join("\n");
+}
+
+/** A bucket with no events is not in the answer, but a chart that skipped it would hide the silence. */
+function withEmptyBuckets(items: readonly Item[], { every, groupBy }: Query): readonly Item[] {
+  if (every === undefined || groupBy?.length) return items;
+  const everyMs = parseDuration(every);
+  return items.flatMap((item, index) => {
+    const time = parseTime(item.time as string);
+    const empty = (parseTime((items[index + 1] ?? item).time as string) - time) / everyMs - 1;
+    const blank = (_: unknown, step: number): Item => {
+      const start = new Date(time + (step + 1) * everyMs).toISOString();
+      return { key: [], time: start, count: 0, stats: {}, text: "{}" };
+    };
+    return [item, ...Array.from({ length: empty > mostEmptyBuckets ? 0 : empty }, blank)];
+  });
+}
+
+function asHistogram(items: readonly Item[], query: Query): string {
+  const sample = items[0] as Item;
+  if (!("count" in sample)) throw new UsageError("A histogram needs counts. Add the like of: count every 1h");
+  const size = ({ stats, seconds, count }: Item): number =>
+    Math.max(0, Number((stats ? Object.values(stats)[0] : (seconds ?? count)) ?? 0));
+  const largest = items.reduce((most, item) => Math.max(most, size(item)), 0) || 1;
+  const bar: Column<Item> = { title: "", cell: (item) => "█".repeat(Math.ceil((size(item) / largest) * barWidth)) };
+  return table(withEmptyBuckets(items, query), [...tableColumns(query, sample), bar]);
+}
+
+/** A spreadsheet runs text that begins like a formula, unless an apostrophe comes first. */
+function csvCell(value: Cell): string {
+  if (typeof value !== "string") return value instanceof Digits ? value.digits : String(value ?? "");
+  const line = harmless(value);
+  const inert = /^\s*[=+\-@\uff1d\uff0b\uff0d\uff20]/.test(line) ? `'${line}` : line;
+  return /[",;]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+}
+
+function asCsv(items: readonly Item[], query: Query, isFirst: boolean): string {
+  const columns = columnsOf(query, items[0] as Item);
+  const rows = items.map((item) => columns.map(({ cell }) => cell(item)));
+  if (isFirst) rows.unshift(columns.map(({ title }) => title));
+  return rows.map((row) => row.map(csvCell).join(",")).join("\n");
+}
+
+export const formats = {
+  table: (items, query) => print(asTable(items, query)),
+  histogram: (items, query) => print(asHistogram(items, query)),
+  ndjson: (items) => printJsonText(items.map(({ text }) => text).join("\n")),
+  csv: (items, query, isFirst) => print(asCsv(items, query, isFirst)),
+} satisfies Record<string, Printer>;
