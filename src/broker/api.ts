@@ -21,6 +21,7 @@ import type { Follower } from "./log/log.js";
 import type { Reader } from "./log/reader.js";
 import type { Cancel, Clock } from "./ports/clock.js";
 import type { Logger, Meters } from "./ports/telemetry.js";
+import type { Post } from "./post.js";
 
 export type { Actor, Room };
 
@@ -231,6 +232,7 @@ export interface BrokerApi {
   readonly resources: ResourcesApi;
   readonly state: StateApi;
   readonly health: Health;
+  readonly post: Post;
   /** The latest runs on this store, oldest first. The last is the present one. */
   readonly epochs: readonly Epoch[];
   /** From 0 up to 1. */

@@ -19,6 +19,7 @@ import { meterLog } from "./log/metrics.js";
 import type { Clock } from "./ports/clock.js";
 import type { Store } from "./ports/store.js";
 import type { Logger, Meters } from "./ports/telemetry.js";
+import { Post } from "./post.js";
 import { Resources } from "./resources/resources.js";
 import type { Runtime } from "./runtime.js";
 import { Saver } from "./saver.js";
@@ -53,6 +54,7 @@ export class Broker implements BrokerApi {
   readonly logger: Logger;
   readonly meters: Meters;
   readonly health: Health;
+  readonly post: Post;
   readonly state: StateApi;
   readonly channels: Channels;
   readonly subscriptions: Subscriptions;
@@ -72,6 +74,7 @@ export class Broker implements BrokerApi {
     const announce = (channel: string, event: EventInput): Promise<void> => this.announce(channel, event);
     const saver = new Saver(store);
     this.health = new Health(name, logger, announce);
+    this.post = new Post(name);
     this.state = {
       read: (prefix) => store.readState(prefix),
       note: (source) => saver.note(source),
