@@ -24,7 +24,7 @@ export class ConfigText {
     if (encoding === "utf-8" && !isUtf8(bytes)) {
       throw this.fault(this.text.indexOf("\uFFFD"), "this character is not UTF-8. Save the file as UTF-8.");
     }
-    const control = this.text.search(/(?![\t\n])\p{Cc}/u);
+    const control = this.text.search(/(?![\t\n\x7f-\x9f])\p{Cc}/u);
     if (control >= 0) throw this.fault(control, "a control character is not allowed. Remove it, and save as UTF-8.");
   }
 

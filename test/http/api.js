@@ -8,6 +8,7 @@ import { startHttp } from "../../dist/adapters/http/server.js";
 import { openSqliteStore } from "../../dist/adapters/sqlite/store.js";
 import { systemClock } from "../../dist/adapters/system/clock.js";
 import { PrometheusMeters } from "../../dist/adapters/telemetry/meters.js";
+import { administrator } from "../../dist/broker/access/caller.js";
 import { Broker } from "../../dist/broker/broker.js";
 import { scratch } from "../support/scratch.js";
 
@@ -23,7 +24,7 @@ export async function startApi(t, { clock = systemClock, ...options } = {}) {
   const server = await startHttp(broker, {
     host: "127.0.0.1",
     port: 0,
-    authenticate: async () => ({ subject: "tester" }),
+    authenticate: async () => administrator("tester"),
     metrics: () => meters.scrape(),
     ready: () => true,
     ...options,

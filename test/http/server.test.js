@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { WebSocket, WebSocketServer } from "ws";
 import { Guard } from "../../dist/adapters/http/guard.js";
 import * as schemas from "../../dist/adapters/http/schemas.js";
+import { administrator } from "../../dist/broker/access/caller.js";
 import { TocsinError } from "../../dist/protocol/problem.js";
 import { certificate } from "../support/certificate.js";
 import { eventually } from "../support/eventually.js";
@@ -14,7 +15,7 @@ import { needsPrograms } from "../support/needs.js";
 import { answerTo, assertProblem, startApi } from "./api.js";
 
 async function authenticate(token) {
-  if (token === "secret") return { subject: "admin" };
+  if (token === "secret") return administrator("admin");
   throw new TocsinError("unauthenticated", "Send a token.");
 }
 

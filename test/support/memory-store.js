@@ -1,0 +1,139 @@
+import { fingerprintBytes, StoreError } from "../../dist/broker/ports/store.js";
+import { mayHaveTag } from "../../dist/core/log/tags.js";
+
+/** What outlives a broker. A test may change `bytes`, the size of the disk. */
+export class MemoryDisk {
+  bytes = 1e12;
+  channels = new Map();
+  state = new Map();
+
+  get used() {
+    let used = 0;
+    for (const { blocks } of this.channels.values()) for (const { body } of blocks) used += body.length;
+    return used;
+  }
+}
+
+function isSelected({ summary, tags }, { from, to, need, tag, receivedSince, expiredBy }) {
+  if (summary.last < from || summary.first > to) return false;
+  if (receivedSince !== undefined && summary.receivedMax < receivedSince) return false;
+  if (expiredBy !== undefined && (summary.expiresMin === 0 || summary.expiresMin > expiredBy)) return false;
+  if (need && !summary.severities.some(([severity]) => need.severities & (1 << severity))) return false;
+  if (need?.types && summary.types && !summary.types.some((type) => need.types.includes(type))) return false;
+  return tag === undefined || mayHaveTag(tags, tag);
+}
+
+function checkAdjacent(blocks) {
+  if (blocks.slice(1).every(({ summary }, index) => summary.first === blocks[index].summary.last + 1)) return;
+  throw new StoreError("failed", "The blocks are not adjacent.");
+}
+
+/** The store's port with no I/O, for brokers on a fake clock. It passes the same contract as SQLite. */
+export class MemoryStore {
+  /** A test may set it: `(method) => "before" | "after" | undefined` fails a write, before or after it takes effect. */
+  fault;
+  #closed = false;
+
+  constructor(disk = new MemoryDisk()) {
+    this.disk = disk;
+  }
+
+  async channels() {
+    return Array.from(this.disk.channels, ([name, { blocks }]) => {
+      const sum = (key) => blocks.reduce((total, { summary }) => total + summary[key], 0);
+      return { name, last: blocks.at(-1).summary.last, count: sum("count"), bytes: sum("bytes") };
+    });
+  }
+
+  append(name, { blocks, fingerprints, checkpoints }) {
+    return this.#write("append", () => {
+      const channel = this.disk.channels.get(name) ?? { blocks: [], fingerprints: [] };
+      const { first } = blocks[0].summary;
+      checkAdjacent(blocks);
+      if (first !== (channel.blocks.at(-1)?.summary.last ?? 0) + 1) throw new StoreError("fenced", "Not the end.");
+      this.disk.channels.set(name, channel);
+      channel.blocks.push(...blocks);
+      channel.fingerprints.push([first, fingerprints]);
+      this.#set(checkpoints);
+    });
+  }
+
+  replace(name, blocks) {
+    return this.#write("replace", () => {
+      const old = this.disk.channels.get(name)?.blocks ?? [];
+      const start = old.findIndex(({ summary }) => summary.first === blocks[0].summary.first);
+      const end = old.findIndex(({ summary }) => summary.last === blocks.at(-1).summary.last);
+      checkAdjacent(blocks);
+      if (start < 0 || end < 0) throw new StoreError("failed", "That would cut a block.");
+      old.splice(start, end - start + 1, ...blocks);
+    });
+  }
+
+  async read(name, query, maxBytes) {
+    const { items, through } = this.#search(name, query, maxBytes, ({ bytes }) => bytes);
+    return { items: items.map(({ summary, body }) => ({ summary, body })), through };
+  }
+
+  async summaries(name, query, maxItems) {
+    const { items, through } = this.#search(name, query, maxItems, () => 1);
+    return { items: items.map(({ summary }) => summary), through };
+  }
+
+  async fingerprints(name, from, to) {
+    const all = new Uint8Array((to - from + 1) * fingerprintBytes);
+    for (const [first, bytes] of this.disk.channels.get(name)?.fingerprints ?? []) {
+      const offset = (first - from) * fingerprintBytes;
+      if (offset < all.length) all.set(bytes.subarray(Math.max(0, -offset), all.length - offset), Math.max(0, offset));
+    }
+    return all;
+  }
+
+  async forgetFingerprints() {}
+
+  async readState(prefix) {
+    return [...this.disk.state].filter(([key]) => key.startsWith(prefix)).sort(([a], [b]) => (a < b ? -1 : 1));
+  }
+
+  writeState(writes) {
+    return this.#write("writeState", () => this.#set(writes));
+  }
+
+  async usage() {
+    const { used, bytes } = this.disk;
+    return { usedBytes: used, diskBytes: bytes, freeBytes: Math.max(0, bytes - used) };
+  }
+
+  async close() {
+    this.#closed = true;
+  }
+
+  async #write(method, effect) {
+    const fault = this.fault?.(method);
+    if (this.#closed || fault === "before") throw new StoreError("failed", "The store did not write.");
+    effect();
+    if (fault === "after") throw new StoreError("unknown", "The store did not answer.");
+  }
+
+  #set(writes) {
+    for (const [key, value] of writes) {
+      if (value === undefined) this.disk.state.delete(key);
+      else this.disk.state.set(key, value);
+    }
+  }
+
+  #search(name, query, budget, costOf) {
+    const blocks = this.disk.channels.get(name)?.blocks ?? [];
+    const items = [];
+    let spent = 0;
+    for (const block of query.backward ? blocks.toReversed() : blocks) {
+      if (!isSelected(block, query)) continue;
+      items.push(block);
+      spent += costOf(block.summary);
+      const { first, last } = block.summary;
+      if (spent >= budget) {
+        return { items, through: query.backward ? Math.max(first, query.from) : Math.min(last, query.to) };
+      }
+    }
+    return { items, through: query.backward ? query.from : query.to };
+  }
+}
