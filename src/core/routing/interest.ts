@@ -1,0 +1,74 @@
+/** A filter and a template as JSON, `[filter, template]`, with null for what is absent. Equal texts are one interest. */
+export type Selector = string;
+
+export function selectorOf(filter?: string, template?: Readonly<Record<string, unknown>>): Selector {
+  return JSON.stringify([filter?.trim() ?? null, template ?? null]);
+}
+
+export const everything = selectorOf();
+
+/** That someone wants what a selector matches in some channels. */
+export interface Want {
+  /** A name or a pattern. */
+  readonly channel: string;
+  /** For events received from this time on. */
+  readonly since: number;
+  /** The links between here and the nearest that wants it. */
+  readonly hops: number;
+  /** The brokers that every one of them is behind. None of these is told of it again. */
+  readonly via: readonly string[];
+}
+
+/** A want that has lost its subscriber can go round a ring of links, one hop longer each time. It ends here. */
+export const mostHops = 32;
+
+/** One want for each channel, which stands for all of them. */
+export function merge(wants: Iterable<Want>): Want[] {
+  const merged = new Map<string, Want>();
+  for (const want of wants) {
+    const other = merged.get(want.channel) ?? want;
+    merged.set(want.channel, {
+      channel: want.channel,
+      since: Math.min(want.since, other.since),
+      hops: Math.min(want.hops, other.hops),
+      via: other.via.filter((name) => want.via.includes(name)),
+    });
+  }
+  return [...merged.values()].sort((a, b) => (a.channel < b.channel ? -1 : 1));
+}
+
+/** Who wants what, at one broker: its own subscribers, and its neighbours for all that are beyond them. */
+export class InterestTable {
+  readonly #bySelector = new Map<Selector, Map<string, readonly Want[]>>();
+
+  constructor(private readonly name: string) {}
+
+  selectors(): Iterable<Selector> {
+    return this.#bySelector.keys();
+  }
+
+  /** Replaces what one source wants with one selector. */
+  set(source: string, selector: Selector, wants: readonly Want[]): void {
+    const sources = this.#bySelector.get(selector) ?? new Map<string, readonly Want[]>();
+    if (wants.length > 0) sources.set(source, wants);
+    else sources.delete(source);
+    if (sources.size > 0) this.#bySelector.set(selector, sources);
+    else this.#bySelector.delete(selector);
+  }
+
+  /**
+   * What to ask of a neighbour, which is the source `source` and has the name `peer`. `names` gives what it calls the
+   * part of a pattern that it may send.
+   */
+  toward(source: string, peer: string, selector: Selector, names: (channel: string) => readonly string[]): Want[] {
+    const asked: Want[] = [];
+    for (const [other, wants] of this.#bySelector.get(selector) ?? []) {
+      if (other === source) continue;
+      for (const want of wants) {
+        if (want.hops >= mostHops || want.via.includes(peer)) continue;
+        for (const channel of names(want.channel)) asked.push({ ...want, channel });
+      }
+    }
+    return merge(asked).map((want) => ({ ...want, hops: want.hops + 1, via: [...want.via, this.name] }));
+  }
+}
