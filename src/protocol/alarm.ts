@@ -9,7 +9,8 @@ export const alarmChannels = {
 
 export const transitionPrefix = "tocsin.alarm.";
 export const digestType = "tocsin.digest";
-/** The type of an event that came through Alertmanager's API. */
+/** The channel and the type of an event that came through Alertmanager's API. */
+export const alertChannel = "alerts";
 export const alertType = "tocsin.prometheus.alert";
 
 export const alarmEndings = ["cleared", "closed", "expired"] as const;

@@ -49,7 +49,7 @@ export class Projection {
 
   start(): void {
     this.#running = true;
-    this.board.resumed(this.now().wall);
+    this.board.awake = this.now().wall;
     this.poke();
   }
 
@@ -68,6 +68,12 @@ export class Projection {
     this.#checkRoom();
   }
 
+  /** A timer has fired that was set for this time. */
+  woke(at: number): void {
+    const { wall } = this.now();
+    if (wall - at > pauseMs) this.board.awake = wall;
+  }
+
   #arm(): void {
     const { clock } = this.broker;
     const { wall } = clock.now();
@@ -77,10 +83,9 @@ export class Projection {
     if (this.#timer && this.#timer.at <= at) return;
     this.#timer?.cancel();
     const cancel = clock.after(at - wall, () => {
-      const now = this.now();
       this.#timer = undefined;
-      if (now.wall - at > pauseMs) this.board.resumed(now.wall);
-      this.board.tick(now);
+      this.woke(at);
+      this.board.tick(this.now());
       this.poke();
     });
     this.#timer = { at, cancel };

@@ -55,13 +55,13 @@ export class Board implements Saveable {
   #walkWanted = true;
   #savedRevision: number | undefined;
   /** Nothing could renew an alarm before this, so none is the older for it. */
-  #awake: number;
+  awake: number;
 
   constructor({ broker, run, rows, mostAlarms }: BoardOptions, wall: number) {
     const under = (prefix: string): StateRow[] => rows.filter(([key]) => key.startsWith(prefix));
     const [head] = under(boardRows.head);
     this.#savedRevision = head && (JSON.parse(head[1]) as { revision: number }).revision;
-    this.#awake = wall;
+    this.awake = wall;
     this.outbox = new Outbox(boardRows.outbox, under(boardRows.outbox));
     this.register = new Register(boardRows.alarms, under(boardRows.alarms), mostAlarms);
     this.herald = new Herald(this.outbox, broker, run, this.#savedRevision ?? 0);
@@ -95,12 +95,7 @@ export class Board implements Saveable {
 
   expiryOf(alarm: AlarmRecord): number {
     if (!alarm.isFiring) return never;
-    return alarm.rare.expirytime ?? Math.max(alarm.arrived, this.#awake) + alarm.lifeMs;
-  }
-
-  /** The broker was paused, or its clock has leapt. */
-  resumed(wall: number): void {
-    this.#awake = wall;
+    return alarm.rare.expirytime ?? Math.max(alarm.arrived, this.awake) + alarm.lifeMs;
   }
 
   /** Harmless to repeat. */

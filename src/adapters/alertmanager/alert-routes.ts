@@ -1,0 +1,115 @@
+import { z } from "zod";
+import type { AlertLeases } from "../../broker/alarms/alert-leases.js";
+import type { Projection } from "../../broker/alarms/projection.js";
+import type { Alert } from "../../core/alarms/alert.js";
+import type { Board } from "../../core/alarms/board.js";
+import { labelTest } from "../../core/alarms/labels.js";
+import { compilePattern } from "../../core/rules/pattern.js";
+import { formatTime } from "../../protocol/time.js";
+import { json, type Route, route } from "../http/route.js";
+import { answersMany, answersOne, filters, included, instant, matchersIn } from "./wire.js";
+
+/** Subscriptions take the place of Alertmanager's receivers, so there is only this one. */
+const receiver = { name: "tocsin" };
+/** The release of Alertmanager whose API this is tested against. amtool reads it. */
+const apiRelease = "0.25.0";
+
+const labels = z.record(z.string().min(1), z.string());
+
+const postedAlert = z.object({
+  labels,
+  annotations: labels.nullish(),
+  startsAt: instant,
+  endsAt: instant,
+  generatorURL: z.string().nullish(),
+});
+
+function gettable(alert: Alert, board: Board) {
+  const alarm = board.get(alert.fingerprint);
+  const isMuted = alarm !== undefined && board.muting.isMuted(alarm);
+  return {
+    labels: alert.labels,
+    annotations: alert.annotations,
+    generatorURL: alert.generatorURL,
+    fingerprint: alert.fingerprint,
+    startsAt: formatTime(alert.startsAt),
+    endsAt: formatTime(alert.endsAt),
+    updatedAt: formatTime(alert.updatedAt),
+    receivers: [receiver],
+    status: {
+      state: isMuted ? "suppressed" : "active",
+      silencedBy: isMuted ? alarm.silences : [],
+      inhibitedBy: isMuted ? board.muting.inhibitions.holding(alarm).map(({ key }) => key) : [],
+      mutedBy: [],
+    },
+  };
+}
+
+export function alertRoutes(leases: AlertLeases, projection: Projection): Route[] {
+  return [
+    route({
+      method: "POST",
+      path: "/api/v2/alerts",
+      id: "postAlerts",
+      summary: "Raise, renew or resolve Prometheus alerts",
+      action: "publish",
+      scope: "checked",
+      body: z.array(postedAlert),
+      answers: { 200: ["They are on disk."] },
+      async handle({ body, actor, broker }) {
+        await leases.post(body, actor, broker.channels);
+        return { status: 200 };
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/api/v2/alerts",
+      id: "getAlerts",
+      summary: "List the Prometheus alerts that are firing",
+      action: "query",
+      scope: "checked",
+      query: z.object({
+        filter: filters,
+        receiver: z.string().optional(),
+        active: included,
+        silenced: included,
+        inhibited: included,
+      }),
+      answers: answersMany,
+      handle({ query, actor }) {
+        const matches = labelTest(matchersIn(query.filter));
+        if (query.receiver && !compilePattern(query.receiver).matches(receiver.name)) return json([]);
+        const wanted = ({ status }: ReturnType<typeof gettable>): boolean =>
+          (query.active || status.state !== "active") &&
+          (query.silenced || status.silencedBy.length === 0) &&
+          (query.inhibited || status.inhibitedBy.length === 0);
+        const alerts = leases.firing(actor).filter((alert) => matches(alert.labels));
+        alerts.sort((a, b) => (a.fingerprint < b.fingerprint ? -1 : 1));
+        return json(alerts.map((alert) => gettable(alert, projection.board)).filter(wanted));
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/api/v2/status",
+      id: "getAlertmanagerStatus",
+      summary: "Tell Alertmanager's clients which API they have found",
+      action: "query",
+      scope: "token",
+      answers: answersOne,
+      handle: ({ broker }) =>
+        json({
+          cluster: { status: "disabled", peers: [] },
+          config: { original: "" },
+          uptime: formatTime(broker.epochs.at(-1)?.started ?? 0),
+          versionInfo: {
+            version: apiRelease,
+            branch: "tocsin",
+            revision: "",
+            buildUser: "",
+            buildDate: "",
+            goVersion: "",
+          },
+        }),
+    }),
+  ];
+}

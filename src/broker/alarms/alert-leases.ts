@@ -1,0 +1,174 @@
+import { type Alert, alertEvent, alertOf, lapsesAt, type PostedAlert } from "../../core/alarms/alert.js";
+import { buildDraft } from "../../core/events/build.js";
+import type { Draft } from "../../core/log/draft.js";
+import { SavedMap } from "../../core/state/saved-map.js";
+import { alertChannel } from "../../protocol/alarm.js";
+import { limits } from "../../protocol/limits.js";
+import { messageOf, TocsinError } from "../../protocol/problem.js";
+import type { Caller } from "../access/caller.js";
+import type { BrokerApi, ChannelsApi } from "../api.js";
+import type { Cancel } from "../ports/clock.js";
+import { Serial } from "../serial.js";
+import type { Projection } from "./projection.js";
+
+const prefix = "alerts/";
+/** Prometheus repeats a resolved alert for 15 minutes. */
+const rememberedMs = 3_600_000;
+/** The least and the most time between two looks at all leases. */
+const [restMs, longestSleepMs] = [250, 60_000];
+const clearsAtOnce = 2000;
+
+interface Lease extends Alert {
+  /** `unsure` is saved before the raise is published, so that no alarm is ever left without a lease to end it. */
+  readonly state: "unsure" | "firing" | "cleared";
+  readonly by: string;
+  readonly bytes: number;
+}
+
+/** Turns alerts, which their senders repeat for as long as they hold, into one raise and one clear each. */
+export class AlertLeases {
+  #leases = new SavedMap<Lease>(prefix);
+  #bytes = 0;
+  readonly #turns = new Serial();
+  #timer: { at: number; cancel: Cancel } | undefined;
+  #isStopped = false;
+
+  constructor(
+    private readonly broker: BrokerApi,
+    private readonly projection: Projection,
+  ) {}
+
+  async start(): Promise<void> {
+    this.#leases = new SavedMap(prefix, await this.broker.state.read(prefix));
+    for (const { bytes } of this.#leases.values()) this.#bytes += bytes;
+    if (this.#leases.size > 0) this.#lookAt(0);
+  }
+
+  stop(): Promise<void> {
+    this.#isStopped = true;
+    this.#timer?.cancel();
+    return this.#turns.run(() => undefined);
+  }
+
+  /** Those that the caller may see. */
+  firing(caller: Caller): Alert[] {
+    const { filter } = caller.view("query", alertChannel);
+    return [...this.#leases.values()].filter(
+      (lease) => lease.state === "firing" && (filter?.matches(this.#draft(lease, "firing")) ?? true),
+    );
+  }
+
+  /** Resolves once all is on disk. As in Alertmanager, a bad alert does not keep out the others: it is thrown last. */
+  post(posted: readonly PostedAlert[], caller: Caller, channels: ChannelsApi): Promise<void> {
+    return this.#turns.run(async () => {
+      const { filter } = caller.view("publish", alertChannel);
+      const { wall } = this.projection.now();
+      const changed = new Map<string, Lease>();
+      const drafts: Draft[] = [];
+      let refusal: TocsinError | undefined;
+      for (const [item, each] of posted.entries()) {
+        try {
+          const alert = alertOf(each, wall);
+          if (filter?.matches(this.#draft(alert, "firing")) === false) throw caller.refusal("publish it");
+          const known = changed.get(alert.fingerprint) ?? this.#leases.get(alert.fingerprint);
+          const lease = this.#take(alert, known, caller.subject, drafts);
+          if (lease) changed.set(lease.fingerprint, lease);
+        } catch (error) {
+          if (!(error instanceof TocsinError)) throw error;
+          refusal ??= new TocsinError(error.kind, `Alert ${item + 1} was refused: ${error.message}`, { item });
+        }
+      }
+      if (drafts.length > 0) {
+        for (const lease of changed.values()) {
+          if (lease.state === "firing" && this.#leases.get(lease.fingerprint)?.state !== "firing")
+            this.#set({ ...lease, state: "unsure" });
+        }
+        await this.broker.state.save(this.#leases);
+        await channels.publish(alertChannel, drafts, caller);
+      }
+      for (const lease of changed.values()) this.#set(lease);
+      await this.broker.state.save(this.#leases);
+      if (refusal) throw refusal;
+    });
+  }
+
+  /** Adds the events that the alert causes, and gives its lease unless that stays as it is. */
+  #take(alert: Alert, known: Lease | undefined, by: string, drafts: Draft[]): Lease | undefined {
+    const isResolved = alert.endsAt <= alert.updatedAt;
+    const isOpen = known !== undefined && known.state !== "cleared";
+    // A resolved alert that is news fired while this broker was out of reach, and is reported as both.
+    if (isResolved && !isOpen && (alert.startsAt >= alert.endsAt || alert.startsAt < (known?.endsAt ?? 0)))
+      return undefined;
+    if (known === undefined && (this.#leases.size >= limits.alarms || this.#bytes >= limits.alarmBytes))
+      throw new TocsinError("unavailable", "the broker holds as many alerts as it may. Let some end.");
+    const startsAt = isOpen ? Math.min(known.startsAt, alert.startsAt) : alert.startsAt;
+    const bytes = JSON.stringify(alert).length;
+    const lease: Lease = { ...alert, startsAt, state: isResolved ? "cleared" : "firing", by, bytes };
+    const wasClosed = !isResolved && this.projection.board.get(alert.fingerprint)?.state === "closed";
+    const raise = known?.state !== "firing" || wasClosed ? [this.#draft(lease, "firing")] : [];
+    drafts.push(...raise, ...(isResolved ? [this.#draft(lease, "cleared")] : []));
+    return lease;
+  }
+
+  #draft(alert: Alert, state: "firing" | "cleared"): Draft {
+    const { broker } = this;
+    const defaults = { source: `/${broker.name}/prometheus`, now: alert.updatedAt, newId: () => broker.newId() };
+    return buildDraft(alertEvent(alert, state), defaults);
+  }
+
+  #set(lease: Lease): void {
+    this.#bytes += lease.bytes - (this.#leases.get(lease.fingerprint)?.bytes ?? 0);
+    this.#leases.set(lease.fingerprint, lease);
+    this.#lookAt(this.#dueAt(lease));
+  }
+
+  #dueAt(lease: Lease): number {
+    return lease.state === "cleared" ? lease.updatedAt + rememberedMs : lapsesAt(lease, this.projection.board.awake);
+  }
+
+  #lookAt(time: number): void {
+    if (this.#isStopped || (this.#timer && this.#timer.at <= time)) return;
+    const { clock, logger } = this.broker;
+    const { wall } = clock.now();
+    const at = wall + Math.min(Math.max(time - wall, restMs), longestSleepMs);
+    if (this.#timer && this.#timer.at <= at) return;
+    this.#timer?.cancel();
+    const cancel = clock.after(at - wall, () => {
+      this.#timer = undefined;
+      this.projection.woke(at);
+      this.#turns
+        .run(() => this.#lapse())
+        .catch((error: unknown) => {
+          logger.warn({ error: messageOf(error) }, "Alerts that have lapsed wait to be cleared");
+          this.#lookAt(clock.now().wall + 5000);
+        });
+    });
+    this.#timer = { at, cancel };
+  }
+
+  async #lapse(): Promise<void> {
+    const { wall, trusted } = this.projection.now();
+    const lapsed = new Map<string, Lease[]>();
+    let [next, bytes, count] = [Number.POSITIVE_INFINITY, 0, 0];
+    for (const lease of this.#leases.values()) {
+      const due = this.#dueAt(lease);
+      if (due > trusted || count >= clearsAtOnce || bytes >= limits.pageBytes) {
+        next = Math.min(next, due);
+      } else if (lease.state === "cleared") {
+        this.#leases.delete(lease.fingerprint);
+        this.#bytes -= lease.bytes;
+      } else {
+        if (!lapsed.get(lease.by)?.push(lease)) lapsed.set(lease.by, [lease]);
+        bytes += lease.bytes;
+        count++;
+      }
+    }
+    if (Number.isFinite(next)) this.#lookAt(next);
+    for (const [subject, leases] of lapsed) {
+      const drafts = leases.map((lease) => this.#draft(lease, "cleared"));
+      await this.broker.channels.publish(alertChannel, drafts, { subject });
+      for (const lease of leases) this.#set({ ...lease, state: "cleared", updatedAt: wall });
+    }
+    await this.broker.state.save(this.#leases);
+  }
+}
