@@ -196,16 +196,16 @@ export class Broker implements BrokerApi {
   }
 
   #policies(): string[] {
-    const only = this.#settings.policies;
+    const only = this.#settings.deliveryPolicies;
     return [...builtInPolicies, ...this.#catalog.policies.names].filter((name) => only?.includes(name) ?? true);
   }
 
   #checked(settings: BrokerSettings): BrokerSettings {
     const known = [...builtInPolicies, ...this.#catalog.policies.names];
-    settings.policies?.forEach((name, index) => {
+    settings.deliveryPolicies?.forEach((name, index) => {
       if (known.includes(name)) return;
       throw new SpecError(
-        ["policies", index],
+        ["deliveryPolicies", index],
         `${quote(name)} is not a policy.${didYouMean(name, known) || ` Use ${either(known)}.`}`,
       );
     });

@@ -13,7 +13,7 @@ export const storeSettings = z.strictObject({
 export const brokerSettings = z.strictObject({
   store: storeSettings.optional(),
   retention: retentionSpec.optional().describe("The default for every channel."),
-  policies: z.array(z.string()).optional().describe("Offer only these delivery policies."),
+  deliveryPolicies: z.array(z.string()).optional().describe("Offer only these delivery policies."),
 });
 
 export type BrokerSettings = z.infer<typeof brokerSettings>;

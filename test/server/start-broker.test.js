@@ -72,10 +72,10 @@ test("paths start at the config file, and a reload says what waits for a restart
   const config = configFile("data: kept/here");
   const broker = await start(t, { config });
   assert.ok(existsSync(join(config, "../kept/here")));
-  writeFileSync(config, "data: elsewhere\npolicies: [immediate, priority]");
+  writeFileSync(config, "data: elsewhere\ndeliveryPolicies: [immediate, priority]");
   assert.deepEqual(await broker.reload(), { needRestart: ["data"] });
   assert.deepEqual((await (await fetch(`${broker.url}/v1/info`)).json()).policies, ["immediate", "priority"]);
-  writeFileSync(config, "policies: [immediate]\nsubscriptions: { a: { channel: b, rate: 1/s } }");
+  writeFileSync(config, "deliveryPolicies: [immediate]\nsubscriptions: { a: { channel: b, rate: 1/s } }");
   await assert.rejects(broker.reload(), /tocsin\.yaml:2:\d+ subscriptions\.a\.rate/);
 });
 
