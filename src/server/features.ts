@@ -2,6 +2,7 @@ import type { Feature } from "./feature.js";
 import { alarms } from "./features/alarms.js";
 import { history } from "./features/history.js";
 import { inputs } from "./features/inputs.js";
+import { mqtt } from "./features/mqtt.js";
 import { polls } from "./features/polls.js";
 import { sinks } from "./features/sinks.js";
 import { snmp } from "./features/snmp.js";
@@ -15,6 +16,7 @@ export const features: readonly Feature[] = [
   snmp,
   syslog,
   polls,
+  mqtt,
   stream,
   history,
   alarms,

@@ -13,7 +13,7 @@ export interface Flight<Load> {
 
 export interface SavedFlights {
   sentThrough: number;
-  open: [id: number, position: number, released: boolean][];
+  open: [id: number, qos: 1 | 2, position: number, released: boolean][];
 }
 
 /**
@@ -30,9 +30,10 @@ export class Flights<Load> {
 
   constructor({ sentThrough, open }: SavedFlights = { sentThrough: 0, open: [] }) {
     this.#sentThrough = sentThrough;
-    for (const [id, position, released] of open) {
+    for (const [id, qos, position, released] of open) {
+      if (position === 0 && qos === 1) continue;
       // What a retained message held is gone, but the client may still hold its identifier.
-      this.#byId.set(id, { id, qos: 2, position, released: released || position === 0, load: undefined });
+      this.#byId.set(id, { id, qos, position, released: released || position === 0, load: undefined });
     }
     this.ground();
   }
@@ -112,9 +113,11 @@ export class Flights<Load> {
     return loads;
   }
 
-  /** Only QoS 2 needs its identifiers after a restart. */
   toJSON(): SavedFlights {
-    const open = [...this.#byId.values()].filter(({ qos }) => qos === 2);
-    return { sentThrough: this.#sentThrough, open: open.map(({ id, position, released }) => [id, position, released]) };
+    const open = [...this.#byId.values()];
+    return {
+      sentThrough: this.#sentThrough,
+      open: open.map(({ id, qos, position, released }) => [id, qos, position, released]),
+    };
   }
 }

@@ -52,7 +52,7 @@ function placeholder(name: string, { site, captures }: Names): Template {
   const advice = /^\d+$/.test(name)
     ? " Captures are the groups in the patterns under match, numbered from 1."
     : didYouMean(name, [...captures.keys(), ...attributes, "site", "channel", "input"]) ||
-      ` Write {data.${name}} for a field, or capture it with (?<${name}>...) under match.`;
+      ` Write {data.${name}} for a field or {event.${name}} for an attribute, or capture it with (?<${name}>...) under match.`;
   throw new TocsinError("invalid", `{${name}} is not a capture or a field.${advice}`);
 }
 

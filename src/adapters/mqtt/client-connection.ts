@@ -1,0 +1,162 @@
+import type { Duplex } from "node:stream";
+import type { IConnackPacket, IConnectPacket, ISubackPacket, Packet } from "mqtt-packet";
+import type { InputContext } from "../../broker/inputs/input.js";
+import type { Cancel } from "../../broker/ports/clock.js";
+import type { QoS } from "../../core/mqtt/message.js";
+import { quote } from "../../protocol/wording.js";
+import { connectionFault } from "../network/destination.js";
+import { type Publish, reasons } from "./codec.js";
+import { Inbox, idWriter, type Unreleased } from "./inbox.js";
+import { type Listener, Wire } from "./wire.js";
+
+const connectMs = 15_000;
+
+/** By CONNACK's code, in MQTT 3.1.1 and in 5. */
+const refusals: readonly [codes: readonly number[], why: string][] = [
+  [[1, 0x84], "it does not speak this version of MQTT. Set version"],
+  [[2, reasons.badClientId], "it will not take the client identifier. Set clientId"],
+  [[3, reasons.unavailable], "it is unavailable"],
+  [
+    [4, 5, reasons.badPassword, reasons.notAuthorized],
+    "it did not accept the credentials. Check username and password",
+  ],
+];
+
+export interface Errand {
+  readonly connect: IConnectPacket;
+  readonly topics: readonly string[];
+  readonly qos: QoS;
+  /** Whether the rules on where the broker may connect are still those under which it was dialled. */
+  isCurrent(): boolean;
+  /** The other broker has answered every subscription. */
+  onReady(refusal: string | undefined): void;
+}
+
+/** What the other broker's session is known to hold. */
+interface Subscribed {
+  readonly topics: readonly string[];
+  readonly qos: QoS;
+}
+
+/** One connection to another broker. It acknowledges a message only once that is on disk here. */
+export class ClientConnection implements Listener {
+  /** Resolves with why it ended, once nothing of it is still being stored. */
+  readonly ended: Promise<string>;
+  readonly #wire: Wire;
+  #inbox: Inbox | undefined;
+  #asked: readonly string[] = [];
+  #why: string | undefined;
+  #work: Promise<unknown> | undefined;
+  #cancelPing: Cancel | undefined;
+  #onClosed = (): void => {};
+
+  constructor(
+    stream: Duplex,
+    private readonly context: InputContext,
+    private readonly errand: Errand,
+  ) {
+    this.ended = new Promise<void>((resolve) => {
+      this.#onClosed = resolve;
+    }).then(async () => {
+      await this.#work;
+      this.#cancelPing?.();
+      await this.#inbox?.idle;
+      return this.#why ?? "it closed the connection.";
+    });
+    stream.on("error", (error) => {
+      this.#why ??= connectionFault(error);
+    });
+    this.#wire = new Wire(stream, errand.connect.protocolVersion ?? 4, context.broker.clock, this);
+    this.#wire.send(errand.connect);
+    this.#wire.expect(connectMs);
+  }
+
+  packet(packet: Packet): void {
+    const inbox = this.#inbox;
+    const { messageId = 0 } = packet;
+    if (packet.cmd === "connack" && !inbox) this.#hold(this.#begin(packet));
+    else if (packet.cmd === "publish" && inbox) inbox.publish(packet as Publish, messageId);
+    else if (packet.cmd === "pubrel" && inbox) inbox.release(messageId);
+    else if (packet.cmd === "suback" && inbox) this.#hold(this.#confirm(packet));
+    else if (packet.cmd === "disconnect") throw new Error(`it disconnected, with reason code ${packet.reasonCode}`);
+    else if (packet.cmd !== "pingresp" && packet.cmd !== "unsuback")
+      throw new Error(`it sent ${packet.cmd} out of turn`);
+  }
+
+  failed(error: unknown): void {
+    this.#why ??= connectionFault(error);
+    this.#wire.end();
+  }
+
+  silent(): void {
+    this.failed(new Error("it did not answer in time"));
+  }
+
+  closed(): void {
+    this.#onClosed();
+  }
+
+  close(): void {
+    this.#wire.send({ cmd: "disconnect" });
+    this.#wire.end();
+  }
+
+  #hold(work: Promise<void>): void {
+    this.#work = work.catch(() => undefined);
+    this.#wire.hold(work);
+  }
+
+  async #begin({ returnCode, reasonCode, sessionPresent, properties }: IConnackPacket): Promise<void> {
+    const code = reasonCode ?? returnCode ?? 0;
+    if (code !== 0)
+      throw new Error(refusals.find(([codes]) => codes.includes(code))?.[1] ?? `it refused with code ${code}`);
+    const { context, errand } = this;
+    const wire = this.#wire;
+    const keepAliveMs = 1000 * (properties?.serverKeepAlive || errand.connect.keepalive || 0);
+    wire.expect(1.5 * keepAliveMs);
+    this.#ping(keepAliveMs / 2);
+
+    const writer = `input:${context.name}/unreleased`;
+    const saved = await context.broker.channels.writerState<number[]>(context.channel, writer);
+    let held = await context.checkpoint<Subscribed>();
+    if (!sessionPresent && held) {
+      context.fault("session-lost", "The other broker had no session for this client, and so kept nothing for it.");
+      held = { topics: [], qos: errand.qos };
+      await Promise.all([
+        context.publish([], { checkpoint: held }),
+        context.publish([], { writer: idWriter(writer, []) }),
+      ]);
+    }
+    const unreleased: Unreleased = { ids: new Set(sessionPresent ? saved : []), writer };
+    // Nobody hears a refusal here, and the other broker would only send the message again.
+    this.#inbox = new Inbox(wire, context, { client: undefined, actor: undefined, unreleased, excuse: () => true });
+
+    const unsubscriptions = held?.topics.filter((topic) => !errand.topics.includes(topic)) ?? [];
+    if (unsubscriptions.length > 0) wire.send({ cmd: "unsubscribe", messageId: 1, unsubscriptions });
+    // Asking again for what it holds would bring the retained messages again.
+    const isHeld = (topic: string): boolean => held?.qos === errand.qos && held.topics.includes(topic);
+    this.#asked = errand.topics.filter((topic) => !isHeld(topic));
+    const subscriptions = this.#asked.map((topic) => ({ topic, qos: errand.qos, rap: true }));
+    if (subscriptions.length > 0) wire.send({ cmd: "subscribe", messageId: 2, subscriptions });
+    else await this.#confirm({ cmd: "suback", granted: [] });
+  }
+
+  async #confirm({ granted }: ISubackPacket): Promise<void> {
+    const { topics, qos, onReady } = this.errand;
+    const refused = this.#asked.filter((_, at) => !((granted[at] as number) < reasons.unspecified));
+    const checkpoint: Subscribed = { topics: topics.filter((topic) => !refused.includes(topic)), qos };
+    await this.context.publish([], { checkpoint });
+    onReady(
+      refused.length === 0 ? undefined : `it refused the subscription to ${quote(refused[0])}. Check its access rules.`,
+    );
+  }
+
+  /** It goes on while the store holds the wire back, or the other broker would hang up. */
+  #ping(everyMs: number): void {
+    this.#cancelPing = this.context.broker.clock.after(everyMs, () => {
+      if (!this.errand.isCurrent()) return this.failed(new Error("the config was reloaded, so it connects again"));
+      this.#wire.send({ cmd: "pingreq" });
+      this.#ping(everyMs);
+    });
+  }
+}
