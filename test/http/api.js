@@ -29,15 +29,20 @@ export async function startApi(t, { clock = systemClock, ...options } = {}) {
     ready: () => true,
     ...options,
   });
+  const requests = [];
   t.after(async () => {
+    for (const sent of requests) sent.destroy();
     await server.close();
     await broker.stop();
     assert.deepEqual(errors, []);
   });
 
   /** A request that is the caller's to write and end, on a connection of its own. */
-  const begin = (method, path, headers = {}) =>
-    request({ host: "127.0.0.1", port: server.port, method, path, headers, agent: false }).on("error", () => {});
+  const begin = (method, path, headers = {}) => {
+    const sent = request({ host: "127.0.0.1", port: server.port, method, path, headers, agent: false });
+    requests.push(sent.on("error", () => {}).on("response", (response) => response.on("error", () => {})));
+    return sent;
+  };
   const send = (method, path, body, headers = {}) => {
     const plain = body === undefined || typeof body === "string" || body instanceof Uint8Array;
     const sent = begin(method, path, plain ? headers : { "content-type": "application/json", ...headers });

@@ -51,7 +51,7 @@ test("deliveries are pulled, given back, failed and acknowledged", async (t) => 
   const second = await api.pull();
   await api.done("nack", receipts(second));
   const third = await api.pull();
-  assert.deepEqual([second[0].attempt, third[0].attempt], [1, 2]);
+  assert.deepEqual([second[0].attempt, third[0].attempt], [2, 3]);
   await api.done("ack", receipts(third));
   assert.equal((await api.status()).backlog, 0);
   assert.equal(schemas.explanation.parse((await api.get(`${path}/why?id=a`)).body).outcome, "delivered");
@@ -75,7 +75,7 @@ test("a pull whose client has gone takes nothing", async (t) => {
 });
 
 test("deliveries whose answer could not be sent go back at once", async (t) => {
-  const api = await subscribed(t, { ackWait: "1h" });
+  const api = await subscribed(t, { ackWait: "1h", maxAttempts: 1 });
   const { subscriptions } = api.broker;
   await api.add("a");
   const pull = subscriptions.pull.bind(subscriptions);
@@ -92,7 +92,7 @@ test("deliveries whose answer could not be sent go back at once", async (t) => {
   });
   assert.deepEqual(
     (await api.pull()).map(({ attempt }) => attempt),
-    [1],
+    [2],
   );
 });
 

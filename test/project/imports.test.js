@@ -36,7 +36,8 @@ const outsideWorld = new RegExp(
 const withoutComments = (code) => code.replace(/^\s*\/\*[\s\S]*?\*\/|^\s*\/\/.*$/gm, "");
 
 function importsOf(code) {
-  const pattern = /^(?:import|export)\b[^;"]*?\bfrom "([^"]+)"|^import "([^"]+)"|\bimport\(\s*"([^"]+)"/gm;
+  const pattern =
+    /^(?:import\b|export (?:type )?[{*])[^;"]*?\bfrom "([^"]+)"|^import "([^"]+)"|\bimport\(\s*"([^"]+)"/gm;
   return [...code.matchAll(pattern)].map(([, from, bare, lazy]) => ({ specifier: from ?? bare ?? lazy, lazy: !!lazy }));
 }
 

@@ -1,0 +1,58 @@
+import assert from "node:assert/strict";
+import { on, once } from "node:events";
+import { after, test } from "node:test";
+import { WebSocket } from "ws";
+import { serve } from "../support/serve.js";
+
+const broker = await serve({ subscriptions: { s: { channel: "net" } } });
+after(() => broker.kill());
+
+/** A client written from docs/protocol.md alone. */
+async function dial(t) {
+  const socket = new WebSocket(`${broker.url.replace("http", "ws")}/v1/stream`);
+  t.after(() => socket.terminate());
+  const messages = on(socket, "message");
+  await once(socket, "open");
+  return async (...lines) => {
+    socket.send(lines.map((line) => (typeof line === "string" ? line : JSON.stringify(line))).join("\n"));
+    const [header, ...items] = `${(await messages.next()).value[0]}`.split("\n").map((line) => JSON.parse(line));
+    return { ...header, items };
+  };
+}
+
+const hello = { op: "hello", version: 1, heartbeatMs: 300_000 };
+const batch = (number, follows = []) => {
+  return { op: "publish", producer: "producer-1", channel: "net", batch: number, settled: 0, follows, calls: [1] };
+};
+
+test("a numbered batch is stored once and in its turn, even after SIGKILL, and is then consumed", async (t) => {
+  let ask = await dial(t);
+  assert.equal((await ask({ ...hello, version: 9, later: true })).version, 1);
+  assert.equal((await ask(batch(2, [1]), { type: "second" })).early, true);
+  assert.equal((await ask(batch(1), { type: "first" })).first, 1);
+  await broker.restart("SIGKILL");
+  ask = await dial(t);
+  await ask(hello);
+  assert.equal((await ask(batch(1), { type: "first" })).repeated, "all");
+  assert.equal((await ask(batch(2, [1]), { type: "second" })).first, 2);
+
+  const { first, items } = await ask({ op: "consume", id: 7, subscription: "s", window: 10 });
+  assert.deepEqual([first, ...items.map(({ event }) => event.type)], [1, "first", "second"]);
+  assert.deepEqual(await ask({ op: "ack", id: 7, ref: 3, ranges: [[1, 2]] }), { op: "settled", ref: 3, items: [] });
+  assert.equal((await broker.request("GET", "/v1/subscriptions/s")).body.status.backlog, 0);
+});
+
+test("a bad frame gets an error that names the fault", async (t) => {
+  const cases = [
+    [[batch(1)], /Send one hello/],
+    [["hello"], /line of JSON/],
+    [[hello, { op: "publsh" }], /not a known "op"/],
+    [[hello, { op: "consume", id: 1, subscription: "s", window: 1e9 }], /window/],
+  ];
+  for (const [frames, fault] of cases) {
+    const ask = await dial(t);
+    let answer;
+    for (const frame of frames) answer = await ask(frame);
+    assert.match(answer.problem.detail, fault);
+  }
+});
