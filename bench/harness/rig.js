@@ -19,7 +19,7 @@ async function end(child, signal) {
   await once(child, "exit");
 }
 
-async function freePort() {
+export async function freePort() {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address();
@@ -139,6 +139,12 @@ export class Rig {
     await consumer.run("consume", { subscriptions: [subscription] });
     await until("the consumer to attach", async () => (await broker.statusOf(subscription)).consumers > 0);
     return consumer;
+  }
+
+  /** Has another program's process ended with the rest. */
+  adopt(child) {
+    this.#children.push(child);
+    return child;
   }
 
   async clear() {
