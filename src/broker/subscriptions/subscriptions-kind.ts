@@ -1,5 +1,5 @@
 import { limits } from "../../protocol/limits.js";
-import { messageOf, TocsinError } from "../../protocol/problem.js";
+import { TocsinError } from "../../protocol/problem.js";
 import { SpecError, within } from "../../protocol/resources/check.js";
 import {
   type SubscriptionSpec,
@@ -152,10 +152,25 @@ export class SubscriptionsKind implements Kind<SubscriptionSpec, SubscriptionSta
 
   /** A stored sink may have lost its plug-in or its files. Its backlog then waits, and its status says why. */
   #sinkOrFault(subscription: string, sinks: Record<string, unknown>, declaredBy: Declarer): Sink {
+    const create = (): Sink => this.#createSink(subscription, sinks, declaredBy);
     try {
-      return this.#createSink(subscription, sinks, declaredBy);
-    } catch (error) {
-      return { send: async () => ({ outcome: "unreachable", reason: messageOf(error) }) };
+      return create();
+    } catch {
+      // Each send tries again, since a reload may bring what was missing. One that throws counts as unreachable.
+      let sink: Sink | undefined;
+      return {
+        get batch() {
+          return sink?.batch;
+        },
+        get concurrency() {
+          return sink?.concurrency;
+        },
+        async send(deliveries, signal) {
+          sink ??= create();
+          return sink.send(deliveries, signal);
+        },
+        close: () => sink?.close?.(),
+      };
     }
   }
 }
