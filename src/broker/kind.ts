@@ -1,7 +1,15 @@
 import type { z } from "zod";
-import type { KindDescription } from "./api.js";
+import type { Declared, KindDescription } from "./api.js";
 
 export type Declarer = "file" | "api";
+
+/** The resources of every kind, for a kind that bears on them. */
+export interface OtherKinds {
+  /** As written; undefined if it has none. */
+  specOf(kind: string, name: string): unknown;
+  /** Applies the chosen specs again, since `refine` now makes something else of them. */
+  reapply(kind: string, chosen: (spec: unknown) => boolean): Promise<void>;
+}
 
 /**
  * A kind of resource, declared once. The config file, the routes, OpenAPI and `tocsin get/apply/delete` derive from
@@ -11,6 +19,10 @@ export interface Kind<Spec = unknown, Status = unknown> extends KindDescription 
   readonly schema: z.ZodType<Spec>;
   /** Checks what the schema cannot, with no I/O and no effect. Throws a SpecError. */
   check?(name: string, spec: Spec, declaredBy: Declarer): void;
+  /** Checks a new spec of any kind against this kind's resources: those of `file`, if it is in one. Throws a SpecError. */
+  vet?(kind: string, name: string, spec: unknown, file: Declared | undefined): void;
+  /** What to apply in place of a spec of any kind. */
+  refine?(kind: string, spec: unknown): unknown;
   /** Paths in this spec that are never shown back, such as `sink.webhook.headers.*`. */
   secrets?(spec: Spec): readonly string[];
   /** The part of a spec that may need the file's trust. A change through the API that leaves it alone keeps that. */
@@ -18,7 +30,7 @@ export interface Kind<Spec = unknown, Status = unknown> extends KindDescription 
   /** A stored resource that cannot be applied stops the broker from starting. Otherwise it is only a warning. */
   readonly vital?: boolean;
   /** Called at a start, before anything is applied: the time to read its own state, and to follow the log. */
-  open?(): void | Promise<void>;
+  open?(others: OtherKinds): void | Promise<void>;
   /**
    * Makes it so: on creation, on change and at every start. If it throws, the earlier spec is applied again. At a start
    * the log takes nothing until `started`, so it must not wait for a publish.

@@ -32,8 +32,15 @@ export const commands: readonly CommandEntry[] = [
   entry("demo", "Broker", "Watch an alarm overtake a storm", () => import("./commands/demo.js")),
   entry("pub", "Events", "Publish events", () => import("./commands/pub.js")),
   entry("tail", "Events", "Watch a channel, keeping no state", () => import("./commands/tail.js")),
+  entry("types", "Events", "List types, infer them, or generate TypeScript", () => import("./commands/types.js")),
   entry("query", "History", "Ask about stored events", () => import("./commands/query.js")),
   entry("session", "History", "Open, close, list or replay named spans", () => import("./commands/session.js")),
+  entry("export", "History", "Print a channel's records as NDJSON", () => import("./commands/export.js")),
+  entry("import", "History", "Publish exported records", async () => ({
+    define: (await import("./commands/pub.js")).defineImport,
+  })),
+  entry("backup", "History", "Copy a running broker's store to a file", () => import("./commands/backup.js")),
+  entry("restore", "History", "Make a data directory from a backup", () => import("./commands/restore.js")),
   entry("sub", "Subscriptions", "Consume a durable subscription", () => import("./commands/sub.js")),
   entry("why", "Subscriptions", "Say what became of an event", () => import("./commands/why.js")),
   entry("pause", "Subscriptions", "Hold a subscription's deliveries", async () => ({

@@ -42,6 +42,11 @@ export class History {
     }
   }
 
+  /** The text of a backup, as it comes. */
+  backup({ signal }: QueryOptions = {}): AsyncIterable<string> {
+    return this.#http.chunks("GET", "/v1/backup", { patienceMs: 60_000, signal });
+  }
+
   /** Begins a session at the broker's present time. */
   open(session: string, scope: SessionScope): Promise<Session> {
     return this.#http.json("POST", pathOf("sessions", session, "open"), { body: JSON.stringify(scope) });

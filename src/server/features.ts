@@ -18,7 +18,7 @@ export const features: readonly Feature[] = [
   polls,
   mqtt,
   stream,
-  history,
   alarms,
   inputs,
+  history,
 ];

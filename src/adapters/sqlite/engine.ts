@@ -62,9 +62,13 @@ export class Engine {
 
   read({ method, args }: ReadCall): unknown {
     const head = (name: string): Head => this.#heads.get(name) ?? emptyHead(0, name);
+    const channels = (): unknown =>
+      this.#heads.all().map(({ name, last, count, bytes }) => ({ name, last, count, bytes }));
     switch (method) {
       case "channels":
-        return this.#heads.all().map(({ name, last, count, bytes }) => ({ name, last, count, bytes }));
+        return channels();
+      case "snapshot":
+        return { channels: channels(), state: readState(this.#db, "", this.#warn) };
       case "read":
         return readBlocks(this.#db, head(args[0]), args[1], args[2]);
       case "summaries":

@@ -6,7 +6,7 @@ export type Call<M extends keyof Store = keyof Store> = {
 }[M];
 
 export type WriteCall = Call<"append" | "replace" | "writeState" | "forgetFingerprints">;
-export type ReadCall = Call<"channels" | "read" | "summaries" | "fingerprints" | "readState" | "usage">;
+export type ReadCall = Call<"channels" | "read" | "summaries" | "fingerprints" | "readState" | "snapshot" | "usage">;
 
 export type Reply =
   | { readonly id: number; readonly value?: unknown }

@@ -120,6 +120,10 @@ class SqliteStore implements Store {
     return this.#call("writeState", writes);
   }
 
+  snapshot(): ReturnType<Store["snapshot"]> {
+    return this.#call("snapshot");
+  }
+
   usage(): Promise<StoreUsage> {
     return this.#call("usage");
   }

@@ -46,7 +46,7 @@ export class Housekeeping {
   constructor(
     private readonly runtime: Runtime,
     private readonly log: Log,
-    debts: Debts,
+    private readonly debts: Debts,
   ) {
     this.#rewriter = new Rewriter(runtime.store, log);
     this.#retention = new Retention(log, this.#rewriter, debts, () => this.#stopped);
@@ -123,7 +123,7 @@ export class Housekeeping {
       };
       this.#visits.set(channel, visits);
     }
-    const rule = retentionRule(channel, this.runtime.settings().retention);
+    const rule = retentionRule(channel, this.runtime.settings().retention, this.debts);
     const thorough = mono - visits.thoroughAt >= thoroughMs;
     if (thorough) Object.assign(visits, { thoroughAt: mono, examined: 0, compactFrom: 1 });
     const { examined, compactFrom } = visits;

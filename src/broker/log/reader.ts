@@ -42,7 +42,7 @@ export class Reader {
   constructor(private readonly host: ReaderHost) {}
 
   /** For a query or a backup, which read in bulk and keep to the heads by themselves. */
-  get store(): Pick<Store, "channels" | "read" | "summaries" | "fingerprints" | "readState"> {
+  get store(): Pick<Store, "read" | "summaries" | "fingerprints" | "snapshot"> {
     return this.host.store;
   }
 

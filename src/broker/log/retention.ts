@@ -2,7 +2,7 @@ import type { BlockSummary } from "../../core/log/block.js";
 import { earliestTrueTime } from "../../core/log/clock-guard.js";
 import type { Entry } from "../../core/log/entry.js";
 import { anything } from "../../core/log/need.js";
-import { deadPrefix } from "../../protocol/names.js";
+import { deadPrefix, isOwnChannel } from "../../protocol/names.js";
 import type { RetentionSpec } from "../../protocol/resources/channel.js";
 import { parseDuration, parseSize } from "../../protocol/units.js";
 import type { Channel } from "./channel.js";
@@ -15,17 +15,24 @@ export interface RetentionRule {
   readonly bytes: number;
   readonly maxHoldMs: number;
   readonly spareOwed: boolean;
+  readonly forwardOnly: boolean;
 }
 
-export function retentionRule(channel: Channel, defaults: RetentionSpec | undefined): RetentionRule {
+const forwardedMs = 1000;
+
+export function retentionRule(channel: Channel, defaults: RetentionSpec | undefined, debts: Debts): RetentionRule {
   // Records of what went wrong outlast the events themselves, whatever the default.
   const isRecord = channel.name === "tocsin.audit" || channel.name.startsWith(deadPrefix);
   const spec = { ...(isRecord ? { age: "90d" } : defaults), ...channel.retention };
+  const asked = isOwnChannel(channel.name) ? channel.retention?.forwardOnly : spec.forwardOnly;
+  // With no subscription, nothing has been delivered.
+  const forwardOnly = asked === true && lowestFloor(debts, channel.name) !== undefined;
   return {
-    ageMs: parseDuration(spec.age ?? "7d"),
+    forwardOnly,
+    ageMs: forwardOnly ? forwardedMs : parseDuration(spec.age ?? "7d"),
     bytes: spec.size === undefined ? Number.POSITIVE_INFINITY : parseSize(spec.size),
-    maxHoldMs: parseDuration(spec.maxHold ?? "90d"),
-    spareOwed: spec.spareOwed ?? true,
+    maxHoldMs: forwardOnly ? 0 : parseDuration(spec.maxHold ?? "90d"),
+    spareOwed: forwardOnly || (spec.spareOwed ?? true),
   };
 }
 
@@ -59,6 +66,8 @@ export class Retention {
   async trim(channel: Channel, rule: RetentionRule, examined: number): Promise<number> {
     const now = this.log.trusted();
     const oldBy = now - rule.ageMs;
+    // What was derived from an event must be saved before it goes, as a start could no longer replay it.
+    if (rule.forwardOnly && channel.mark < channel.last) await this.log.sweep();
     const floor = (rule.spareOwed ? lowestFloor(this.debts, channel.name) : undefined) ?? channel.last;
     // It goes a little further than it must, so that a steady flow does not have one block rewritten at every pass.
     let excess = channel.bytes > rule.bytes ? channel.bytes - 0.95 * rule.bytes : 0;

@@ -102,6 +102,8 @@ export interface Store {
   readState(prefix: string): Promise<[key: string, value: string][]>;
   /** In order. After a failure, only some first part of the writes may have been stored. */
   writeState(writes: readonly StateWrite[]): Promise<void>;
+  /** The channels and all of the state, at one instant: no write falls between the two. */
+  snapshot(): Promise<{ channels: ChannelHead[]; state: [key: string, value: string][] }>;
   usage(): Promise<StoreUsage>;
   /** Finishes the writes already asked for. */
   close(): Promise<void>;

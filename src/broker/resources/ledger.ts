@@ -34,6 +34,7 @@ export class Ledger {
   constructor(
     readonly kind: Kind,
     private readonly runtime: Runtime,
+    private readonly refine: (spec: unknown) => unknown,
   ) {
     this.#prefix = `resource/${kind.kind}/`;
   }
@@ -124,6 +125,11 @@ export class Ledger {
     if (!isSame) await this.#audit(name, old ? "changed" : "created", by, this.#shown(declaration));
   }
 
+  async reapply(name: string): Promise<void> {
+    const declaration = this.declarations.get(name);
+    if (declaration && !this.#broken.has(name)) await this.#apply(name, declaration);
+  }
+
   async delete(name: string, by: string): Promise<void> {
     if (!this.#broken.has(name)) await this.kind.remove(name);
     await this.#forget(name, by);
@@ -145,7 +151,7 @@ export class Ledger {
   }
 
   async #apply(name: string, { spec, declaredBy }: Declaration): Promise<void> {
-    await this.kind.apply(name, checkSpec(this.kind.schema, spec), declaredBy);
+    await this.kind.apply(name, this.refine(checkSpec(this.kind.schema, spec)), declaredBy);
   }
 
   async #undo(name: string, work: () => unknown): Promise<void> {

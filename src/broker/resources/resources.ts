@@ -3,7 +3,7 @@ import { SpecError } from "../../protocol/resources/check.js";
 import type { Resource } from "../../protocol/resources/resource.js";
 import { didYouMean, either, quote } from "../../protocol/wording.js";
 import type { Actor, Declared, KindDescription, ResourcesApi } from "../api.js";
-import type { Kind } from "../kind.js";
+import type { Kind, OtherKinds } from "../kind.js";
 import type { Runtime } from "../runtime.js";
 import { stopping } from "../store-refusal.js";
 import { type Declaration, Ledger } from "./ledger.js";
@@ -24,7 +24,7 @@ async function finishAll(work: readonly Promise<void>[]): Promise<void> {
 }
 
 /** Every resource of every kind, and the rule between the file and the API: the file wins whenever it is read. */
-export class Resources implements ResourcesApi {
+export class Resources implements ResourcesApi, OtherKinds {
   readonly #ledgers = new Map<string, Ledger>();
   /** Those that were opened, and so need stopping. */
   readonly #opened: Kind[] = [];
@@ -34,7 +34,9 @@ export class Resources implements ResourcesApi {
 
   add(kind: Kind): void {
     if (this.#ledgers.has(kind.kind)) throw new Error(`The kind ${kind.kind} was added twice.`);
-    this.#ledgers.set(kind.kind, new Ledger(kind, this.runtime));
+    const refine = (spec: unknown): unknown =>
+      [...this.#ledgers.values()].reduce((each, other) => other.kind.refine?.(kind.kind, each) ?? each, spec);
+    this.#ledgers.set(kind.kind, new Ledger(kind, this.runtime, refine));
   }
 
   kinds(): KindDescription[] {
@@ -53,6 +55,7 @@ export class Resources implements ResourcesApi {
       const spec = withStoredSecrets(written, old?.spec);
       const declaredBy = ledger.declarerOf(name, spec);
       ledger.check(name, spec, declaredBy);
+      this.#vet(kind, name, spec, undefined);
       await ledger.set(name, { spec, managedBy: old?.managedBy ?? "api", declaredBy }, actor.subject);
       return { created, resource: await ledger.view(name) };
     });
@@ -101,15 +104,29 @@ export class Resources implements ResourcesApi {
 
   /** Makes every check of a config file's resources that has no effect. */
   check(declared: Declared): void {
-    for (const [kind, specs] of Object.entries(declared)) {
-      for (const [name, spec] of Object.entries(specs ?? {})) {
-        try {
-          this.#ledger(kind).check(name, spec, "file");
-        } catch (error) {
-          throw placed(error, kind, name);
+    const each = (check: (kind: string, name: string, spec: unknown) => void): void => {
+      for (const [kind, specs] of Object.entries(declared)) {
+        for (const [name, spec] of Object.entries(specs ?? {})) {
+          try {
+            check(kind, name, spec);
+          } catch (error) {
+            throw placed(error, kind, name);
+          }
         }
       }
-    }
+    };
+    each((kind, name, spec) => this.#ledger(kind).check(name, spec, "file"));
+    each((kind, name, spec) => this.#vet(kind, name, spec, declared));
+  }
+
+  specOf(kind: string, name: string): unknown {
+    return this.#ledger(kind).declarations.get(name)?.spec;
+  }
+
+  reapply(kind: string, chosen: (spec: unknown) => boolean): Promise<void> {
+    const ledger = this.#ledger(kind);
+    const found = [...ledger.declarations].filter(([, { spec }]) => chosen(spec));
+    return finishAll(found.map(([name]) => ledger.turns.run(name, () => ledger.reapply(name))));
   }
 
   async applyFile(declared: Declared): Promise<void> {
@@ -126,7 +143,7 @@ export class Resources implements ResourcesApi {
     for (const ledger of this.#ledgers.values()) {
       await ledger.load();
       this.#opened.push(ledger.kind);
-      await ledger.kind.open?.();
+      await ledger.kind.open?.(this);
     }
     for (const ledger of this.#ledgers.values()) {
       const specs = declared[ledger.kind.kind] ?? {};
@@ -154,6 +171,10 @@ export class Resources implements ResourcesApi {
         );
       }
     }
+  }
+
+  #vet(kind: string, name: string, spec: unknown, file: Declared | undefined): void {
+    for (const other of this.#ledgers.values()) other.kind.vet?.(kind, name, spec, file);
   }
 
   #declare(ledger: Ledger, declared: Declared, starting: boolean): Promise<void> {

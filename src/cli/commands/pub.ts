@@ -24,10 +24,17 @@ export function define(command: Command): void {
     .option("--alarmkey <key>", "The alarm that it raises or clears")
     .option("--clear", "The alarm is over")
     .optionsGroup("Options:");
-  clientFlags(command).action(async (channel: string, file: string | undefined, flags: ClientFlags & EventFlags) => {
-    const result = await publish(channel, file, flags);
-    await (flags.json ? printJson(result) : print(describe(channel, result)));
-  });
+  clientFlags(command).action(run);
+}
+
+export function defineImport(command: Command): void {
+  command.argument("<channel>", "It is made on first use", parseName).argument("<file>", "From tocsin export, or -");
+  clientFlags(command).action(run);
+}
+
+async function run(channel: string, file: string | undefined, flags: ClientFlags & EventFlags): Promise<void> {
+  const result = await publish(channel, file, flags);
+  await (flags.json ? printJson(result) : print(describe(channel, result)));
 }
 
 async function publish(

@@ -1,5 +1,5 @@
 import { admit, type Defaults } from "../../core/events/admit.js";
-import { minify } from "../../protocol/json-text.js";
+import { memberText, minify } from "../../protocol/json-text.js";
 import { limits } from "../../protocol/limits.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { LineError, type Piece, Splitter } from "./splitter.js";
@@ -26,13 +26,26 @@ function fitted(piece: Piece): Piece {
   return Buffer.byteLength(piece.text) > limits.eventBytes ? { ...piece, text: minify(piece.text) } : piece;
 }
 
+/** A record, as `export` prints it, stands for its event. An event cannot be taken for one, since it has a type. */
+function unwrapped(piece: Piece): Piece {
+  const { text } = piece;
+  try {
+    const event = text.includes('"event"') && !memberText(text, "type") ? memberText(text, "event") : undefined;
+    return event?.startsWith("{") ? { ...piece, text: event } : piece;
+  } catch {
+    // Its check says what is wrong with it.
+    return piece;
+  }
+}
+
 /** The events that each chunk completes. A fault is a LineError, which comes after every event before it. */
 export async function* readEvents(chunks: AsyncIterable<Buffer>, check: boolean): AsyncGenerator<Piece[]> {
   const splitter = new Splitter();
   let pieces: Piece[] = [];
   try {
     for await (const chunk of toUtf8(chunks)) {
-      for (const found of splitter.push(chunk)) {
+      for (const written of splitter.push(chunk)) {
+        const found = unwrapped(written);
         const piece = found.text.length * 3 > limits.eventBytes ? fitted(found) : found;
         if (check) checkPiece(piece);
         pieces.push(piece);

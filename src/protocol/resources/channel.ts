@@ -5,10 +5,17 @@ export const retentionSpec = z.strictObject({
   age: period.optional().describe("Remove events this long after they were received. Default 7d."),
   size: size.optional().describe("Remove the oldest events when the channel holds more JSON than this."),
   maxHold: duration.optional().describe("The longest that `expirytime` holds an event against `age`. Default 90d."),
+  forwardOnly: z.boolean().optional().describe("Also remove an event once every subscription has had it."),
   spareOwed: z.boolean().optional().describe("Keep events that a subscription still owes. Default true."),
 });
 
-export const channelSpec = z.strictObject({ retention: retentionSpec.optional() });
+export const channelSpec = z.strictObject({
+  retention: retentionSpec.optional(),
+  types: z
+    .enum(["enforce", "warn", "ignore"])
+    .optional()
+    .describe("For an event that breaks its type. Default enforce."),
+});
 
 export type RetentionSpec = z.infer<typeof retentionSpec>;
 export type ChannelSpec = z.infer<typeof channelSpec>;

@@ -5,6 +5,7 @@ import type { RuleSpec, RuleStatus } from "./rule.js";
 import type { SessionSpec, SessionStatus } from "./session.js";
 import type { SilenceSpec, SilenceStatus } from "./silence.js";
 import type { SubscriptionSpec, SubscriptionStatus } from "./subscription.js";
+import type { TypeSpec, TypeStatus } from "./type.js";
 
 export interface Resource<Spec = unknown, Status = unknown> {
   name: string;
@@ -24,6 +25,7 @@ export interface Kinds {
   inhibitions: { spec: InhibitionSpec; status: InhibitionStatus };
   rules: { spec: RuleSpec; status: RuleStatus };
   sessions: { spec: SessionSpec; status: SessionStatus };
+  types: { spec: TypeSpec; status: TypeStatus };
 }
 
 /** Stands for a secret in a spec that is read back. A spec sent with it keeps the secret that is stored. */

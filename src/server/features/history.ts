@@ -1,23 +1,35 @@
+import { backupRoute } from "../../adapters/http/routes/backup.js";
 import { queryRoute, sessionRoutes } from "../../adapters/http/routes/history.js";
+import { typeRoutes } from "../../adapters/http/routes/types.js";
+import { compileSchema } from "../../adapters/json-schema/compiler.js";
 import { QueryThread } from "../../adapters/query-thread/query-thread.js";
 import { Queries } from "../../broker/history/queries.js";
 import { SessionsKind } from "../../broker/history/sessions-kind.js";
+import { TypesKind } from "../../broker/types/types-kind.js";
 import { feature } from "../feature.js";
 
-/** Queries over stored events, and the kinds that they can name. */
+/** Event types and queries. It comes after `inputs`, so that an event is checked as the rules have left it. */
 export const history = feature({
   create() {
     let sessions: SessionsKind;
+    let types: TypesKind;
     let thread: QueryThread | undefined;
     return {
       kinds(broker) {
         sessions = new SessionsKind(broker.clock);
-        return [sessions];
+        types = new TypesKind(broker, compileSchema);
+        broker.channels.addAdmission(types.enforcer.admission);
+        return [types, sessions];
       },
       endpoints(broker) {
         thread = new QueryThread(broker.channels.reader.store);
-        const queries = new Queries(broker, thread, { resolvers: [sessions.resolve], missing: () => [] });
-        return { routes: [queryRoute(queries), ...sessionRoutes(broker, sessions)] };
+        const queries = new Queries(broker, thread, {
+          resolvers: [sessions.resolve, types.resolve],
+          missing: () => [],
+        });
+        return {
+          routes: [queryRoute(queries), backupRoute(), ...sessionRoutes(broker, sessions), ...typeRoutes(types)],
+        };
       },
       stop: () => thread?.close(),
     };

@@ -1,0 +1,39 @@
+import type { Query } from "../../protocol/query.js";
+import { type Path, within } from "../../protocol/resources/check.js";
+import type { SubscriptionSpec } from "../../protocol/resources/subscription.js";
+import { isRecordField } from "../history/keys.js";
+import { parseStat } from "../history/stats.js";
+import { parsePath } from "../rules/field.js";
+import type { FieldCheck, Types } from "./field-check.js";
+
+const filterAt = (check: FieldCheck, path: Path, source: string | undefined, types: Types): Types =>
+  source === undefined ? types : within(path, () => check.filter(source, types));
+
+/** Throws a SpecError for a part that no event of its types could match. */
+export function checkSubscriptionFields(check: FieldCheck, { filter, template, lanes }: SubscriptionSpec): void {
+  const named = typeof template?.type === "string" ? [template.type] : undefined;
+  const types = filterAt(check, ["filter"], filter, named);
+  if (template) within(["template"], () => check.template(template, types));
+  for (const [rank, lane] of lanes?.entries() ?? []) filterAt(check, ["lanes", rank, "filter"], lane.filter, types);
+}
+
+/** The same for a query, or for a rule that is written like one. */
+export function checkQueryFields(check: FieldCheck, query: Query): void {
+  const types = filterAt(check, ["filter"], query.filter, query.type === undefined ? undefined : [query.type]);
+  filterAt(check, ["having"], query.having, types);
+  for (const key of ["first", "followedBy", "notFollowedBy"] as const) {
+    filterAt(check, ["sequence", key], query.sequence?.[key], types);
+  }
+  for (const key of ["raise", "clear"] as const) {
+    if (typeof query.intervals === "object") filterAt(check, ["intervals", key], query.intervals[key], undefined);
+  }
+  for (const key of ["groupBy", "key", "stats"] as const) {
+    for (const [index, written] of query[key]?.entries() ?? []) {
+      within([key, index], () => {
+        const field = key === "stats" ? parseStat(written).field : written;
+        const [root, ...steps] = isRecordField(field) ? [] : parsePath(field);
+        if (root === "data") check.field(steps, types);
+      });
+    }
+  }
+}
