@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { Delivery, Receipt } from "../core/delivery/delivery.js";
 import type { Manner, Room } from "../core/delivery/room.js";
+import type { Routes } from "../core/delivery/routes.js";
 import type { Filter } from "../core/filter/filter.js";
 import type { Draft } from "../core/log/draft.js";
 import type { Entry } from "../core/log/entry.js";
@@ -142,7 +143,11 @@ export interface Pulled {
 }
 
 /** It may name several channels or patterns, or none. */
-export type OwnedSpec = Omit<SubscriptionSpec, "channel" | "sink"> & { readonly channels: readonly string[] };
+export type OwnedSpec = Omit<SubscriptionSpec, "channel" | "sink"> & {
+  readonly channels: readonly string[];
+  /** In place of `from`: reasons to take an event, each with its own filter and start. */
+  readonly routes?: Routes | undefined;
+};
 
 /** Each refuses an unknown subscription with `not-found`. One with a sink refuses consumers with `conflict`. */
 export interface SubscriptionsApi {
@@ -157,6 +162,8 @@ export interface SubscriptionsApi {
   attachOwned(name: string, consumer: Consumer): Attachment;
   /** By channel, the position up to which it owes nothing. */
   floors(name: string): Map<string, number>;
+  /** It owes nothing that was received before this time. 0 when that cannot be told. */
+  settledTo(name: string): number;
   status(name: string): Promise<SubscriptionStatus>;
   attach(name: string, consumer: Consumer): Attachment;
   pull(name: string, request: PullRequest): Promise<Pulled>;
@@ -235,6 +242,8 @@ export interface BrokerApi {
   readonly post: Post;
   /** The latest runs on this store, oldest first. The last is the present one. */
   readonly epochs: readonly Epoch[];
+  /** The positions given so far, in all channels together. Only a restore makes it smaller. */
+  positions(): number;
   /** From 0 up to 1. */
   random(): number;
   /** A new random id for an event. */

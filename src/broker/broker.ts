@@ -148,6 +148,10 @@ export class Broker implements BrokerApi {
     await this.parts.store.close();
   }
 
+  positions(): number {
+    return this.#log.positions;
+  }
+
   newId(): string {
     return this.parts.newId();
   }

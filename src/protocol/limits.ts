@@ -93,6 +93,21 @@ export const limits = {
   /** Retained MQTT messages, per channel. */
   mqttRetained: 200_000,
   mqttRetainedBytes: 128 * MiB,
+  /** Links that one broker dials, and sites that have dialled it, together. */
+  neighbours: 10_000,
+  /** Entries in a link's `export`, `import`, `map` or `sites`, and the characters of its token. */
+  linkPatterns: 1000,
+  linkTokenLength: 4 * KiB,
+  /** On a link: the first message, any later one, and the messages that wait for the wire. */
+  linkGreetingBytes: 16 * KiB,
+  linkMessageBytes: 4 * MiB,
+  linkQueueBytes: 32 * MiB,
+  /** Events in one batch; and per lane, the batches and the JSON that are sent and not yet stored. */
+  linkBatchEvents: 2000,
+  linkBatches: 256,
+  linkLaneBytes: 4 * MiB,
+  /** Questions of one neighbour that are being answered. */
+  linkQuestions: 1000,
   /** One query: how long it may ask to run, the memory that it may hold, and the fields in one of its lists. */
   queryMs: 600_000,
   queryBytes: 256 * MiB,

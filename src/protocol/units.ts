@@ -65,6 +65,16 @@ export function parseSize(text: string): number {
   return Math.floor(amount * unit);
 }
 
+/** Bytes a second. Here case counts, since a bit and a byte differ by nothing else. */
+export function parseBandwidth(text: string): number {
+  const [, amount, prefix = "", unit] =
+    /^(\d{1,15}(?:\.\d+)?) ?([kKMG]i?|[mg])?(bit\/s|b\/s|bps|B\/s)$/.exec(text.trim()) ?? [];
+  const bytes = (Number(amount) * (sizes.get(`${prefix.toLowerCase()}b`) ?? Number.NaN)) / (unit === "B/s" ? 1 : 8);
+  if (bytes >= 100) return bytes;
+  const fault = Number.isNaN(bytes) ? "is not a bandwidth" : "is too little for a link";
+  throw new TocsinError("invalid", `${quote(text)} ${fault}. Write 9.6kbit/s, 256kbit/s, 10Mbit/s or 32kB/s.`);
+}
+
 /** A duration for people, to two parts: `1.2s`, `5m30s`, `2d3h`. */
 export function formatDuration(ms: number): string {
   if (ms < 1000) return `${Number(ms.toFixed(ms < 10 ? 1 : 0))}ms`;

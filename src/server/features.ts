@@ -2,6 +2,7 @@ import type { Feature } from "./feature.js";
 import { alarms } from "./features/alarms.js";
 import { history } from "./features/history.js";
 import { inputs } from "./features/inputs.js";
+import { links } from "./features/links.js";
 import { mqtt } from "./features/mqtt.js";
 import { polls } from "./features/polls.js";
 import { sinks } from "./features/sinks.js";
@@ -18,6 +19,8 @@ export const features: readonly Feature[] = [
   polls,
   mqtt,
   stream,
+  links,
+  history,
   alarms,
   inputs,
   history,

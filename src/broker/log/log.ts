@@ -59,6 +59,10 @@ export class Log {
   readonly reader: Reader;
   keys = new AlarmKeys(new SavedMap(keysPrefix));
   queuedBytes = 0;
+  /** Given so far, in all channels together. */
+  positions = 0;
+  /** When each publish that awaits its commit was made, oldest first. */
+  readonly #queued = new Set<{ readonly wall: number }>();
   readonly #followers = new Set<Follower>();
   /** Least recently used first. */
   readonly #appenders = new Map<string, Appender>();
@@ -86,6 +90,7 @@ export class Log {
     this.#epoch = epoch;
     for (const { name, last, count, bytes } of await store.channels()) {
       Object.assign(this.channel(name), { last, count, bytes });
+      this.positions += last;
     }
     for (const [key, text] of await store.readState(marksPrefix)) {
       const channel = this.channels.get(key.slice(marksPrefix.length));
@@ -153,11 +158,20 @@ export class Log {
       );
     }
     this.queuedBytes += claim.bytes;
+    const made = { wall: this.runtime.clock.now().wall };
+    this.#queued.add(made);
     return new Promise<Published>((resolve, reject) => {
       this.#appender(name).add({ ...claim, drafts, publisher, writer, resolve, reject });
     }).finally(() => {
       this.queuedBytes -= claim.bytes;
+      this.#queued.delete(made);
     });
+  }
+
+  /** Whatever is committed from now on was received no earlier. */
+  committedTo(): number {
+    const [oldest] = this.#queued;
+    return (oldest ?? this.runtime.clock.now()).wall;
   }
 
   writerState(channel: string, writer: string): Promise<unknown> {
@@ -229,6 +243,7 @@ export class Log {
     channel.last = (entries.at(-1) as Entry).position;
     channel.count += entries.length;
     channel.stored += entries.length;
+    this.positions += entries.length;
     channel.commits++;
     channel.hidden = false;
     this.tail.add(channel.name, entries);

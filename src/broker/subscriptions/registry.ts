@@ -1,6 +1,7 @@
 import { Backlog, rows } from "../../core/delivery/backlog.js";
 import type { Gate } from "../../core/delivery/gate.js";
 import { planOf } from "../../core/delivery/plan.js";
+import { earliestStart } from "../../core/delivery/routes.js";
 import type { Entry } from "../../core/log/entry.js";
 import type { StateRow, StateWrite } from "../../core/state/row.js";
 import { deadPrefix, isPattern, matchesPattern, replayPrefix } from "../../protocol/names.js";
@@ -88,9 +89,10 @@ export class Registry {
   set(name: string, spec: OwnedSpec, owner?: string): Promise<Subscription> {
     return this.#turns.run(name, async () => {
       const { catalog, log } = this.shared;
-      const plan = planOf(spec, (policy, options) =>
+      const planned = planOf(spec, (policy, options) =>
         catalog.policies.get(policy) ? catalog.gate(policy, options) : shutGate,
       );
+      const plan = { ...planned, routing: { ...planned.routing, routes: spec.routes } };
       const existing = this.all.get(name);
       const before = existing?.about ?? this.#storedAbout(name);
       if (before === undefined && this.#stored.has(name)) await this.#erase(name);
@@ -127,6 +129,7 @@ export class Registry {
       }
       if (!isSameJson(before, about)) subscription.about = about;
       subscription.priority = spec.priority ?? 0;
+      this.#reachBack(subscription.backlog, spec, before?.owned?.spec);
       this.#connect(subscription, starts);
       subscription.wake();
       if (subscription.hasChanges) await subscription.save();
@@ -167,7 +170,7 @@ export class Registry {
   /** Where to start in each channel that is new to it. Any other that lacks a cursor is newer than it is. */
   async #starts(
     name: string,
-    { channels, from = "latest" }: OwnedSpec,
+    { channels, routes, from = "latest" }: OwnedSpec,
     before: About | undefined,
   ): Promise<Map<string, number>> {
     const starts = new Map<string, number>();
@@ -175,9 +178,24 @@ export class Registry {
       const isReplay = channel === replayPrefix + name;
       if (before && (isReplay || matchesAny(before.channels, channel))) continue;
       const start: Start = isReplay ? "latest" : from;
-      starts.set(channel, await this.shared.log.reader.before(channel, start));
+      const routed = routes && !isReplay ? earliestStart(routes.any, channel) : undefined;
+      starts.set(channel, routed ?? (await this.shared.log.reader.before(channel, start)));
     }
     return starts;
+  }
+
+  /** A new route may start before the place that has been reached in a channel. */
+  #reachBack(backlog: Backlog, { routes }: OwnedSpec, before: OwnedSpec | undefined): void {
+    const known = new Set(before?.routes?.any.map(({ key }) => key));
+    const added = routes?.any.filter(({ key }) => !known.has(key)) ?? [];
+    if (added.length === 0) return;
+    for (const progress of backlog.channels.values()) {
+      const after = earliestStart(added, progress.channel);
+      if (after >= progress.head) continue;
+      for (const track of progress.tracks) progress.rewind(track, after);
+      backlog.changed(progress);
+    }
+    backlog.review();
   }
 
   #connect(subscription: Subscription, starts: ReadonlyMap<string, number>): void {

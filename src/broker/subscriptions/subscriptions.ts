@@ -66,6 +66,16 @@ export class Subscriptions implements SubscriptionsApi {
     );
   }
 
+  settledTo(name: string): number {
+    const { backlog, shared } = this.registry.get(name);
+    let time = shared.log.committedTo();
+    for (const { tracks, open } of backlog.channels.values()) {
+      if (tracks.some((track) => track.scanned !== undefined && track.open === 0)) return 0;
+      for (const { entry } of open.values()) time = Math.min(time, entry.received);
+    }
+    return time;
+  }
+
   async status(name: string): Promise<SubscriptionStatus> {
     return statusOf(this.registry.get(name));
   }

@@ -3,11 +3,13 @@ import type { Filter } from "../filter/filter.js";
 import type { Facts } from "../log/draft.js";
 import type { Entry } from "../log/entry.js";
 import type { Need } from "../log/need.js";
+import { compileRoutes, type Routes } from "./routes.js";
 
 export interface Selector {
   readonly filter?: string | undefined;
   readonly template?: Record<string, unknown> | undefined;
   readonly match?: Record<string, unknown> | undefined;
+  readonly routes?: Routes | undefined;
 }
 
 /** The part of a spec that decides which events go to which lane. The last lane takes all that is left. */
@@ -17,15 +19,17 @@ export interface RoutingSpec extends Selector {
 
 export type MatcherCompiler = (name: string, options: unknown) => Filter;
 
-export function compileSelector({ filter, template, match }: Selector, matcher: MatcherCompiler): Filter {
+export function compileSelector({ filter, template, match, routes }: Selector, matcher: MatcherCompiler): Filter {
   return allOf([
+    ...(routes === undefined ? [] : [compileRoutes(routes)]),
     ...(filter === undefined ? [] : [compileFilter(filter)]),
     ...(template === undefined ? [] : [compileTemplate(template)]),
     ...Object.entries(match ?? {}).map(([name, options]) => matcher(name, options)),
   ]);
 }
 
-const textOf = ({ filter, template, match }: Selector): string => JSON.stringify([filter, template, match]);
+const textOf = ({ filter, template, match, routes }: Selector): string =>
+  JSON.stringify([filter, template, match, routes]);
 
 /** Sorts events into lanes. One that was replaced lives on as part of the record of what is done. */
 export class Routing {

@@ -1,0 +1,49 @@
+import type { Imported } from "../../core/link/batch.js";
+import type { Hello } from "../../core/link/messages.js";
+import type { Entry } from "../../core/log/entry.js";
+import type { Start } from "../../protocol/resources/subscription.js";
+import type { Neighbour } from "./neighbour.js";
+
+/** Events to send to a neighbour. */
+export interface Offer {
+  /** A name or a pattern, as it is here. */
+  readonly channel: string;
+  readonly filter?: string | undefined;
+  /** Counts when the offer is first made. Default `latest`. */
+  readonly from?: Start | undefined;
+  /** An offer with the key of an earlier one keeps that one's backlog. Default: the channel and the filter. */
+  readonly key?: string | undefined;
+}
+
+/** One of the broker's own channels that crosses every link under its own name, whatever `import` and `map` say. */
+export interface Share {
+  readonly channel: string;
+  /** `up` is toward the broker that was dialled. */
+  readonly direction: "up" | "down" | "both";
+  /** Where a new neighbour starts. Default `latest`. */
+  readonly from?: "earliest" | undefined;
+  /** Asked again whenever the sites below the neighbour change. What it rules out is no part of the backlog. */
+  filter?(to: Neighbour): string | undefined;
+  /** Asked as each event's turn comes. */
+  sends?(to: Neighbour, entry: Entry): boolean;
+  /** What it refuses is dropped. */
+  admit?(from: Neighbour, event: Imported): boolean;
+}
+
+/** What another part of the broker adds to its links. */
+export interface LinkPart {
+  /** What a handler returns or throws is the answer to `ask`. The body is the neighbour's word, and must be checked. */
+  readonly topics?: Readonly<Record<string, (from: Neighbour, body: unknown) => unknown>>;
+  up?(neighbour: Neighbour): void;
+  down?(neighbour: Neighbour): void;
+  /** A heartbeat has come, with its clock and the time up to which it is complete. */
+  beat?(neighbour: Neighbour): void;
+  /** It was deleted, with its backlog. */
+  removed?(neighbour: Neighbour): void;
+  /** Asked before each dial, for an address in place of `url`. */
+  address?(neighbour: Neighbour): string | undefined | Promise<string | undefined>;
+  /** Asked before each dial, for what to present in place of `token`. */
+  credential?(neighbour: Neighbour): string | undefined | Promise<string | undefined>;
+  /** The name of the `accept` link on which this dialler may link. Undefined leaves it to the tokens; a throw refuses. */
+  admit?(claim: Hello): string | undefined | Promise<string | undefined>;
+}

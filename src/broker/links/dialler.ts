@@ -1,0 +1,115 @@
+import { connectionBytes } from "../../core/link/usage.js";
+import { messageOf } from "../../protocol/problem.js";
+import type { Declarer } from "../kind.js";
+import type { LinkPart } from "./api.js";
+import { hearHello, helloOf, timingOf } from "./greeting.js";
+import type { Neighbour } from "./neighbour.js";
+import { Session } from "./session.js";
+
+const dialMs = 20_000;
+const pauseMs = { first: 100, leastCap: 1000, mostCap: 60_000 } as const;
+/** A session that ends sooner counts as a failure, so that a link that flaps is not dialled at full speed. */
+const steadyMs = 10_000;
+
+/** Keeps one link dialled. */
+export class Dialler {
+  declaredBy: Declarer = "file";
+  /** What it dialled last. */
+  url: string | undefined;
+  /** Dials since a session last stood for a while. */
+  failures = 0;
+  #running = false;
+  /** Ends what it is doing now: dialling, meeting or pausing. */
+  #turn = new AbortController();
+
+  constructor(private readonly neighbour: Neighbour) {}
+
+  start(): void {
+    if (this.#running) return;
+    this.#running = true;
+    void this.#run();
+  }
+
+  stop(): void {
+    this.#running = false;
+    this.#turn.abort();
+  }
+
+  /** Drops the connection, if any, and dials at once. */
+  redial(): void {
+    this.failures = 0;
+    this.#turn.abort();
+  }
+
+  async #run(): Promise<void> {
+    const { neighbour } = this;
+    const { broker } = neighbour.links;
+    while (this.#running) {
+      this.#turn = new AbortController();
+      const { signal } = this.#turn;
+      try {
+        const upMs = await this.#attempt(signal);
+        if (upMs >= steadyMs) this.failures = 0;
+      } catch (error) {
+        if (signal.aborted) continue;
+        if (neighbour.error !== messageOf(error))
+          broker.logger.warn({ link: neighbour.name, reason: messageOf(error) }, "A link could not be made");
+        neighbour.error = messageOf(error);
+      }
+      if (!signal.aborted) await this.#pause(signal);
+    }
+  }
+
+  /** A link with a slow heartbeat is a metered one, on which failed dials cost too. */
+  #pause(signal: AbortSignal): Promise<void> {
+    const { broker } = this.neighbour.links;
+    const { heartbeatMs } = timingOf(this.neighbour.terms, true);
+    const cap = Math.min(pauseMs.mostCap, Math.max(pauseMs.leastCap, heartbeatMs / 2));
+    const ms = Math.min(cap, pauseMs.first * 2 ** this.failures++) * (0.5 + broker.random() / 2);
+    return new Promise((resolve) => {
+      const cancel = broker.clock.after(ms, resolve);
+      signal.addEventListener("abort", () => resolve(cancel()));
+    });
+  }
+
+  /** Resolves with how long the link was up. */
+  async #attempt(signal: AbortSignal): Promise<number> {
+    const { neighbour } = this;
+    const { links, terms } = neighbour;
+    const { broker } = links;
+    const url = (await this.#first((part) => part.address?.(neighbour))) ?? terms.url;
+    if (url === undefined) throw new Error("It has no address to dial.");
+    this.url = url;
+    const token = (await this.#first((part) => part.credential?.(neighbour))) ?? terms.token;
+    signal.throwIfAborted();
+    const dialling = new AbortController();
+    const cancel = broker.clock.after(dialMs, () => dialling.abort());
+    signal.addEventListener("abort", () => dialling.abort());
+    const connection = await links.host.transport.dial(url, terms, this.declaredBy, dialling.signal).finally(cancel);
+    neighbour.account.spend(url.startsWith("https:") ? connectionBytes.secure : connectionBytes.plain);
+    const session = new Session(connection, timingOf(terms, true), broker);
+    const leave = (): void => session.leave(this.#running ? "It is dialling again." : "The broker is stopping.");
+    signal.addEventListener("abort", leave);
+    if (signal.aborted) leave();
+    try {
+      session.tell("hello", helloOf(broker.name, links.lineage, terms, token));
+      const theirs = await hearHello(session, broker.name);
+      if (!session.isOpen) throw new Error(await session.ended);
+      neighbour.meet(session, theirs);
+    } catch (error) {
+      session.leave(messageOf(error));
+      throw error;
+    }
+    const metAt = broker.clock.now().mono;
+    await session.ended;
+    return broker.clock.now().mono - metAt;
+  }
+
+  async #first(ask: (part: LinkPart) => string | undefined | Promise<string | undefined>): Promise<string | undefined> {
+    for (const part of this.neighbour.links.parts) {
+      const answer = await ask(part);
+      if (answer !== undefined) return answer;
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,97 @@
+import { decodeBatch } from "../../core/link/batch.js";
+import { breach } from "../../core/link/packet.js";
+import { byPage } from "../../core/link/pages.js";
+import { limits } from "../../protocol/limits.js";
+import { messageOf } from "../../protocol/problem.js";
+import type { Run } from "./arrivals.js";
+import type { Neighbour } from "./neighbour.js";
+import type { Session } from "./session.js";
+
+const retryMs = 1000;
+/** One commit's worth, so that an alarm for the same channel does not wait behind many. */
+const roundBytes = 768 * 1024;
+
+interface Batch {
+  readonly runs: readonly Run[];
+  readonly events: number;
+  readonly bytes: number;
+}
+
+/** The receiving half of one session. Each lane's batches are stored in order, and answered once they are durable. */
+export class Inbox {
+  /** Channels that the other side sent and may not, by their names there. */
+  readonly refused = new Set<string>();
+  /** Why the store is not taking events. */
+  fault: string | undefined;
+  readonly #lanes = new Map<number, Batch[]>();
+
+  constructor(
+    private readonly neighbour: Neighbour,
+    private readonly session: Session,
+  ) {}
+
+  /** Throws a TocsinError if the batch breaks the protocol. */
+  receive(stream: number, message: Uint8Array): void {
+    const { neighbour } = this;
+    const { parcels, total } = decodeBatch(message);
+    neighbour.account.heardTotal(total);
+    const runs: Run[] = [];
+    let [events, bytes] = [0, 0];
+    for (const parcel of parcels) {
+      const share = neighbour.shareOf(parcel.channel, "in");
+      const channel = share ? parcel.channel : neighbour.translation.inward(parcel.channel);
+      if (channel === undefined || this.refused.has(parcel.channel)) {
+        this.#refuse(parcel.channel);
+        continue;
+      }
+      const admitted = share?.admit ? parcel.drafts.filter((draft) => share.admit?.(neighbour, draft)) : parcel.drafts;
+      for (const drafts of byPage(admitted)) runs.push({ channel, drafts });
+      for (const { text } of admitted) bytes += text.length;
+      events += admitted.length;
+    }
+    const waiting = this.#lanes.get(stream) ?? [];
+    waiting.push({ runs, events, bytes });
+    const held = waiting.reduce((sum, batch) => sum + batch.bytes, 0);
+    if (waiting.length > limits.linkBatches || held > limits.linkLaneBytes + limits.linkMessageBytes)
+      throw breach("more events than it may before they are stored");
+    if (this.#lanes.has(stream)) return;
+    this.#lanes.set(stream, waiting);
+    void this.#drain(stream, waiting);
+  }
+
+  #refuse(channel: string): void {
+    if (this.refused.has(channel)) return;
+    if (this.refused.size >= limits.channels) throw breach("too many channels that it may not");
+    this.refused.add(channel);
+    this.session.tell("refused", channel);
+  }
+
+  async #drain(stream: number, waiting: Batch[]): Promise<void> {
+    const { neighbour, session } = this;
+    const { broker, arrivals } = neighbour.links;
+    while (waiting.length > 0 && session.isOpen) {
+      let count = 0;
+      for (let bytes = 0; count < waiting.length && bytes < roundBytes; count++)
+        bytes += (waiting[count] as Batch).bytes;
+      const round = waiting.slice(0, count);
+      try {
+        const fresh = await arrivals.store(
+          round.flatMap(({ runs }) => runs),
+          neighbour.id,
+        );
+        neighbour.account.received.events += fresh;
+        neighbour.account.received.duplicates += round.reduce((sum, { events }) => sum + events, 0) - fresh;
+        waiting.splice(0, count);
+        this.fault = undefined;
+        session.tell("stored", [stream, count, broker.positions()]);
+      } catch (error) {
+        if (!session.isOpen) break;
+        if (this.fault === undefined)
+          broker.logger.warn({ link: neighbour.name, error: messageOf(error) }, "A link waits for the store");
+        this.fault = `Its events cannot be stored here: ${messageOf(error)}`;
+        await new Promise<void>((resolve) => broker.clock.after(retryMs, resolve));
+      }
+    }
+    this.#lanes.delete(stream);
+  }
+}

@@ -1,0 +1,237 @@
+import type { Route } from "../../core/delivery/routes.js";
+import type { Hello } from "../../core/link/messages.js";
+import { streams } from "../../core/link/packet.js";
+import { Translation } from "../../core/link/translation.js";
+import { messageOf } from "../../protocol/problem.js";
+import type { LinkSpec, LinkTerms } from "../../protocol/resources/link.js";
+import type { Start } from "../../protocol/resources/subscription.js";
+import { isSameJson } from "../resources/same-json.js";
+import { Serial } from "../serial.js";
+import { Account } from "./account.js";
+import type { Offer, Share } from "./api.js";
+import { Dialler } from "./dialler.js";
+import { agree } from "./greeting.js";
+import type { Links } from "./links.js";
+import { Meeting } from "./meeting.js";
+import { exportsOf, routesOf } from "./offers.js";
+import { linkDown, type Session } from "./session.js";
+
+export const routesPrefix = "link/routes/";
+
+/** The part of a spec that can change under a session. */
+const liveKeys = new Set(["export", "from", "lanes", "budget", "holdDown", "share"]);
+const sessionPart = (spec: LinkSpec): unknown =>
+  Object.fromEntries(Object.entries(spec).filter(([key]) => !liveKeys.has(key)));
+
+/** Another broker, for as long as a link to it is declared or remembered, up or down. */
+export class Neighbour {
+  /** The name of the link that dials it, or else its own. */
+  readonly name: string;
+  /** Of this broker's subscription for it. */
+  readonly subscription: string;
+  readonly account: Account;
+  /** Only for one that this broker dials. */
+  readonly dialler: Dialler | undefined;
+  /** The link's spec, or the part of it under `accept`. */
+  terms: LinkTerms & LinkSpec = {};
+  translation = new Translation({}, "");
+  meeting: Meeting | undefined;
+  /** When it last went up or down, and why it is down. */
+  since: number;
+  error = "It has not connected since this broker started.";
+  /** By who offered them. */
+  #routes: Record<string, Route[]>;
+  #isOwned = false;
+  readonly #turns = new Serial();
+
+  constructor(
+    readonly links: Links,
+    /** `link:NAME` or `site:NAME`. It is the publisher of the events that it brings. */
+    readonly id: string,
+    stored: { account?: string | undefined; routes?: string | undefined } = {},
+  ) {
+    this.name = id.slice(id.indexOf(":") + 1);
+    this.subscription = `tocsin.${id.replace(":", ".")}`;
+    this.account = new Account(this, stored.account);
+    this.dialler = id.startsWith("link:") ? new Dialler(this) : undefined;
+    if (!this.dialler) this.account.books.peer = this.name;
+    this.#routes = JSON.parse(stored.routes ?? "{}") as Record<string, Route[]>;
+    this.since = links.broker.clock.now().wall;
+  }
+
+  /** Its own name; undefined until a dialled one has first answered. */
+  get peer(): string | undefined {
+    return this.account.books.peer;
+  }
+
+  get dialled(): boolean {
+    return this.dialler !== undefined;
+  }
+
+  get isUp(): boolean {
+    return this.meeting !== undefined;
+  }
+
+  /** Whether its subscription exists. */
+  get isReady(): boolean {
+    return this.#isOwned;
+  }
+
+  /** What `{site}` stands for: the broker that dials. */
+  get site(): string {
+    return this.dialled ? this.links.broker.name : this.name;
+  }
+
+  /** Lost if the link is down, or goes down. Throws a TocsinError if it is too large, or too many wait. */
+  tell(topic: string, body: unknown, background = false): void {
+    this.meeting?.session.tell(topic, body, background ? streams.background : streams.messages);
+  }
+
+  /** Rejects with `unavailable` if the link is down, or goes down. */
+  ask(topic: string, body: unknown, background = false): Promise<unknown> {
+    return (
+      this.meeting?.session.ask(topic, body, background ? streams.background : streams.messages) ??
+      Promise.reject(linkDown())
+    );
+  }
+
+  /** Replaces all that `owner` offers it, durably. The filters must compile. */
+  offer(owner: string, offers: readonly Offer[]): Promise<void> {
+    return this.#route(async (old) => ({
+      [owner]: await routesOf(offers, old[owner] ?? [], this.links.broker.channels),
+    }));
+  }
+
+  /** Sends again what it was sent from that point on. It drops what it has. */
+  resend(from: Start): Promise<void> {
+    return this.#turns.run(() =>
+      this.links.broker.subscriptions.rewind(this.subscription, { to: from }, { subject: this.id }),
+    );
+  }
+
+  /** By this broker's clock, it has stored all that was received before this time and is for it. 0 if not known. */
+  sentTo(): number {
+    return this.#isOwned ? this.links.broker.subscriptions.settledTo(this.subscription) : 0;
+  }
+
+  shareOf(channel: string, way: "in" | "out"): Share | undefined {
+    const share = this.links.shares.get(channel);
+    return share?.direction === (this.dialled === (way === "out") ? "down" : "up") ? undefined : share;
+  }
+
+  /** `declared` says where the exports began, for a site that is newer than they are. */
+  configure(terms: LinkSpec, declared: readonly Route[] = []): Promise<void> {
+    const disturbs = !isSameJson(sessionPart(terms), sessionPart(this.terms));
+    if (terms.holdDown !== this.terms.holdDown) this.account.rest();
+    this.terms = terms;
+    this.translation = new Translation(terms, this.site);
+    this.account.configure();
+    if (disturbs) this.meeting?.session.leave("The link's settings have changed.");
+    if (disturbs) this.dialler?.redial();
+    if (this.links.isRunning && !this.isUp) this.account.wentDown();
+    return this.#route(
+      async (old) => ({
+        export: await routesOf(
+          exportsOf(terms, this.site),
+          [...declared, ...(old.export ?? [])],
+          this.links.broker.channels,
+        ),
+        share: await this.#shared(old),
+      }),
+      true,
+    );
+  }
+
+  /** Takes up its stored routes, with no spec. */
+  restore(): Promise<void> {
+    return this.#route(async (old) => ({ share: await this.#shared(old) }), true);
+  }
+
+  /** Asks the shared channels for their filters again. */
+  reshare(): Promise<void> {
+    return this.#route(async (old) => ({ share: await this.#shared(old) }));
+  }
+
+  /** Both have greeted. */
+  meet(session: Session, theirs: Hello): void {
+    const { account, links } = this;
+    this.meeting?.session.close("It has connected again.");
+    agree(session.wire, this.terms, theirs);
+    this.meeting = new Meeting(this, session, theirs);
+    const change = account.met(theirs.name, theirs.lineage);
+    this.since = links.broker.clock.now().wall;
+    account.theyHold = false;
+    account.wentUp();
+    account.review();
+    links.broker.logger.info({ link: this.name, peer: theirs.name }, "A link is up");
+    if (change) this.resend("earliest").catch((error) => session.leave(messageOf(error)));
+    for (const part of links.parts) part.up?.(this);
+    session.adopt(this.meeting);
+    session.wire.ping();
+  }
+
+  /** For the meeting that has ended. */
+  parted(reason: string): void {
+    const { account, links } = this;
+    account.books.lastContact = this.lastContact() ?? 0;
+    this.meeting = undefined;
+    this.error = reason;
+    this.since = links.broker.clock.now().wall;
+    void account.save();
+    if (!links.isRunning || account.isDeleted) return;
+    links.broker.logger.warn({ link: this.name, peer: this.peer, reason }, "A link is down");
+    account.wentDown();
+    for (const part of links.parts) part.down?.(this);
+  }
+
+  lastContact(): number | undefined {
+    const { wall, mono } = this.links.broker.clock.now();
+    return this.meeting ? wall - (mono - this.meeting.session.wire.heardAt) : this.account.books.lastContact;
+  }
+
+  stop(reason: string): void {
+    this.dialler?.stop();
+    this.meeting?.session.leave(reason);
+    this.account.rest();
+  }
+
+  async delete(): Promise<void> {
+    const { subscriptions, state } = this.links.broker;
+    const deleted = this.account.delete();
+    this.stop("The link was deleted.");
+    await this.#turns.run(async () => {
+      this.#isOwned = false;
+      await Promise.all([deleted, state.save({ changes: () => [[routesPrefix + this.id, undefined]] })]);
+      await subscriptions.disown(this.subscription);
+    });
+  }
+
+  #shared(old: Record<string, Route[]>): Promise<Route[]> {
+    const offers = [...this.links.shares.values()]
+      .filter(({ channel }) => this.shareOf(channel, "out"))
+      .map(({ channel, from, filter }) => ({ key: channel, channel, from, filter: filter?.(this) }));
+    return routesOf(offers, old.share ?? [], this.links.broker.channels);
+  }
+
+  /** The routes are saved first, since a start makes the subscription from them. */
+  #route(change: (old: Record<string, Route[]>) => Promise<Record<string, Route[]>>, always = false): Promise<void> {
+    const { subscriptions, state } = this.links.broker;
+    return this.#turns.run(async () => {
+      if (this.account.isDeleted) return;
+      const routes = { ...this.#routes, ...(await change(this.#routes)) };
+      const text = JSON.stringify(routes);
+      if (text !== JSON.stringify(this.#routes)) await state.save({ changes: () => [[routesPrefix + this.id, text]] });
+      else if (!always) return;
+      const any = Object.entries(routes).flatMap(([owner, own]) =>
+        own.map((route) => ({ ...route, key: `${owner} ${route.key}` })),
+      );
+      await subscriptions.own(this.subscription, "links", {
+        channels: [...new Set(any.map(({ channel }) => channel))],
+        routes: { any, exceptFrom: this.id },
+        lanes: this.terms.lanes,
+      });
+      this.#routes = routes;
+      this.#isOwned = true;
+    });
+  }
+}

@@ -1,0 +1,138 @@
+import type { Delivery } from "../../core/delivery/delivery.js";
+import { Queue } from "../../core/delivery/queue.js";
+import { encodeBatch } from "../../core/link/batch.js";
+import { breach, streamOfLane } from "../../core/link/packet.js";
+import { limits } from "../../protocol/limits.js";
+import type { Attachment, Consumer, Room } from "../api.js";
+import type { Neighbour } from "./neighbour.js";
+import type { Session } from "./session.js";
+
+/** A batch's JSON is what the link moves in this time. Compressed, it takes a fraction of that. */
+const batchMs = 1500;
+const batchBytes = { least: 8 * 1024, most: 256 * 1024 } as const;
+/** Above this many bytes a second, the processor is scarcer than the link. */
+const fastLink = 1_000_000;
+
+interface Lane {
+  readonly batches: Queue<{ readonly deliveries: readonly Delivery[]; readonly bytes: number }>;
+  bytes: number;
+}
+
+/** The sending half of one session: the consumer of the neighbour's subscription. */
+export class Outbox implements Consumer {
+  readonly patient = true;
+  /** Channels that the other side will not take, by their names there. Their events wait. */
+  readonly refused = new Set<string>();
+  /** Those of them that have events waiting, by their names here. */
+  readonly waiting = new Set<string>();
+  /** By stream: what has been sent and not yet stored. */
+  readonly #lanes = new Map<number, Lane>();
+  readonly #attachment: Attachment;
+  /** A lane was kept from sending by what it had queued. */
+  #wasFull = false;
+  #held: Delivery[] = [];
+
+  constructor(
+    private readonly neighbour: Neighbour,
+    private readonly session: Session,
+  ) {
+    this.#attachment = neighbour.links.broker.subscriptions.attachOwned(neighbour.subscription, this);
+  }
+
+  /** A lane gets one batch at a time onto the wire, so what it sends next is decided as late as can be. */
+  room(): Room {
+    const { flow, queues } = this.session.wire;
+    const { isHolding, bulkLeft } = this.neighbour.account;
+    const perLane = (rank: number): number => {
+      if (rank > 0 && isHolding) return 0;
+      const stream = streamOfLane(rank);
+      const lane = this.#lanes.get(stream);
+      if (lane && (lane.batches.length >= limits.linkBatches || lane.bytes >= limits.linkLaneBytes)) return 0;
+      const isQueued = queues.has(stream);
+      this.#wasFull ||= isQueued;
+      return isQueued ? 0 : limits.linkBatchEvents;
+    };
+    const bytes = Math.max(batchBytes.least, Math.min(batchBytes.most, bulkLeft, (flow.speed * batchMs) / 1000));
+    return { events: limits.linkBatchEvents, bytes, perLane };
+  }
+
+  deliver(deliveries: readonly Delivery[]): void {
+    const { neighbour, session } = this;
+    const byRank: Delivery[][] = [];
+    const passed: Delivery[] = [];
+    for (const delivery of deliveries) {
+      const { entry, rank } = delivery;
+      byRank[rank] ??= [];
+      const isWanted = neighbour.shareOf(entry.channel, "out")?.sends?.(neighbour, entry) ?? true;
+      (isWanted && !neighbour.account.isTheirs(entry.origin.stream) ? byRank[rank] : passed).push(delivery);
+    }
+    this.#settle(passed);
+    const level = session.wire.flow.speed > fastLink ? 1 : 6;
+    byRank.forEach((batch, rank) => {
+      if (batch.length === 0) return;
+      const stream = streamOfLane(rank);
+      const entries = batch.map(({ entry }) => entry);
+      const lane = this.#lanes.get(stream) ?? { batches: new Queue(), bytes: 0 };
+      const bytes = entries.reduce((sum, { text }) => sum + text.length, 0);
+      this.#lanes.set(stream, lane);
+      lane.batches.push({ deliveries: batch, bytes });
+      lane.bytes += bytes;
+      const message = encodeBatch(entries, (name) => this.#nameOf(name), neighbour.links.broker.positions(), level);
+      session.send(stream, message, neighbour.terms.lanes?.[rank]?.minShare ?? 0.05);
+    });
+  }
+
+  /** The other side has made the next `count` batches of a stream durable, but for the channels that it refused. */
+  stored(stream: number, count: number): void {
+    const lane = this.#lanes.get(stream);
+    if (lane === undefined || count > lane.batches.length) throw breach("an answer to events that it was not sent");
+    let deliveries: Delivery[] = [];
+    for (let left = count; left > 0; left--) {
+      const batch = lane.batches.shift();
+      deliveries = deliveries.concat(batch?.deliveries ?? []);
+      lane.bytes -= batch?.bytes ?? 0;
+    }
+    if (this.refused.size > 0) deliveries = this.#withoutRefused(deliveries);
+    this.neighbour.account.sent.events += deliveries.length;
+    this.#settle(deliveries);
+  }
+
+  /** Something has left the wire's queues, or the budget has changed. */
+  wake(always = false): void {
+    if (!this.#wasFull && !always) return;
+    this.#wasFull = false;
+    this.#attachment.wake();
+  }
+
+  end(): void {
+    this.session.leave("The link has been closed.");
+  }
+
+  close(): void {
+    this.#attachment.detach();
+    for (const { batches } of this.#lanes.values())
+      for (let batch = batches.shift(); batch; batch = batches.shift()) this.#attachment.release(batch.deliveries);
+    this.#attachment.release(this.#held);
+  }
+
+  #nameOf(channel: string): string {
+    return this.neighbour.shareOf(channel, "out") ? channel : this.neighbour.translation.outward(channel);
+  }
+
+  /** A shared channel that the other side does not know is of no use to it, and does not wait. */
+  #withoutRefused(deliveries: Delivery[]): Delivery[] {
+    const channels = [...new Set(deliveries.map(({ entry }) => entry.channel))].filter(
+      (channel) => this.refused.has(this.#nameOf(channel)) && !this.neighbour.shareOf(channel, "out"),
+    );
+    if (channels.length === 0) return deliveries;
+    for (const channel of channels) this.waiting.add(channel);
+    this.#held = this.#held.concat(deliveries.filter(({ entry }) => channels.includes(entry.channel)));
+    this.neighbour.account.refusedThere([...this.waiting]);
+    return deliveries.filter(({ entry }) => !channels.includes(entry.channel));
+  }
+
+  /** If the save fails it is made with the next. At worst the events are sent again, and known there. */
+  #settle(deliveries: readonly Delivery[]): void {
+    if (deliveries.length > 0) this.#attachment.ack(deliveries).catch(() => undefined);
+  }
+}

@@ -1,0 +1,121 @@
+import { z } from "zod";
+import { severity } from "../../protocol/event.js";
+import { limits } from "../../protocol/limits.js";
+import { name } from "../../protocol/resources/fields.js";
+import { admitLines } from "../events/admit.js";
+import type { Draft, Origin, Stream } from "../log/draft.js";
+import { type Entry, sameStream } from "../log/entry.js";
+import { count, epochId, pack, read, readJson, unpack } from "./messages.js";
+import { breach } from "./packet.js";
+
+/** An event as it came over a link. */
+export type Imported = Draft & { readonly origin: Origin };
+
+/** Events of one channel, by the name that it has on the link. */
+export interface Parcel {
+  readonly channel: string;
+  readonly drafts: Imported[];
+}
+
+/** The last millisecond of the year 9999, beyond which a time cannot be written. */
+const latestTime = 253_402_300_799_999;
+const runNumbers = 4;
+
+const batchHead = z.object({
+  /** The channel on the link, then the origin's broker, channel and epoch. */
+  routes: z.array(z.tuple([name, name, name, epochId])),
+  /** The positions that the sender has given, in all its channels (lineage.ts). */
+  total: count,
+  /** For each run of events in turn: its route, its length, and steps in `seq` and in the time of receipt. */
+  runs: z.array(z.int()),
+  /** Clears that count at their alarm's severity: the event's index, and that severity. */
+  levels: z.array(z.tuple([count, z.int().min(1).max(severity.highest)])).optional(),
+});
+
+/** A line of JSON that gives the origins, and then each event's own bytes on a line. */
+export function encodeBatch(
+  entries: readonly Entry[],
+  nameOf: (channel: string) => string,
+  total: number,
+  level: number,
+): Uint8Array {
+  const head: z.infer<typeof batchHead> = { routes: [], runs: [], total };
+  const { routes, runs } = head;
+  const routeIndexes = new Map<string, number>();
+  const nextSeqs: number[] = [];
+  const lines = [""];
+  let previous: Entry | undefined;
+  for (const entry of entries) {
+    const { stream, seq, received } = entry.origin;
+    const sameRoute = previous?.channel === entry.channel && sameStream(previous.origin.stream, stream);
+    let route = runs.at(-runNumbers) as number;
+    if (!sameRoute) {
+      const key = `${entry.channel} ${streamKey(stream)}`;
+      route =
+        routeIndexes.get(key) ?? routes.push([nameOf(entry.channel), stream.broker, stream.channel, stream.epoch]) - 1;
+      routeIndexes.set(key, route);
+    }
+    if (sameRoute && seq === nextSeqs[route] && received === previous?.origin.received)
+      (runs[runs.length - 3] as number)++;
+    else
+      runs.push(
+        route,
+        1,
+        seq - (nextSeqs[route] ?? 0),
+        Math.round(received) - Math.round(previous?.origin.received ?? 0),
+      );
+    nextSeqs[route] = seq + 1;
+    if (entry.cleared) {
+      head.levels ??= [];
+      head.levels.push([lines.length - 1, entry.severity]);
+    }
+    lines.push(entry.text);
+    previous = entry;
+  }
+  lines[0] = JSON.stringify(head);
+  return pack(lines.join("\n"), level);
+}
+
+/** Each event is checked as if it were being published. Throws a TocsinError if anything is amiss. */
+export function decodeBatch(message: Uint8Array): { parcels: Parcel[]; total: number } {
+  const bytes = unpack(message);
+  const headEnd = bytes.indexOf(0x0a);
+  if (headEnd < 0) throw breach("a batch with no events");
+  const { routes, runs, total, levels = [] } = read(batchHead, readJson(bytes.subarray(0, headEnd)), "batch");
+  const drafts = admitLines(bytes.subarray(headEnd + 1), { source: "", now: 0, newId: () => "", strict: true }) as {
+    -readonly [Key in keyof Imported]: Imported[Key];
+  }[];
+  if (drafts.length > limits.linkBatchEvents) throw breach("a batch with too many events");
+  for (const [index, level] of levels) {
+    const draft = drafts[index];
+    if (draft?.cleared) draft.severity = Math.max(draft.severity, level);
+  }
+  const streams = routes.map(([, broker, channel, epoch]): Stream => ({ broker, channel, epoch }));
+  const nextSeqs: number[] = [];
+  const parcels = new Map<string, Parcel>();
+  let [index, received] = [0, 0];
+  for (let at = 0; at < runs.length; at += runNumbers) {
+    const [route = -1, length = 0, seqStep = 0, timeStep = 0] = runs.slice(at, at + runNumbers);
+    const [channel, stream] = [routes[route]?.[0], streams[route]];
+    let seq = (nextSeqs[route] ?? 0) + seqStep;
+    received += timeStep;
+    const sound = length > 0 && index + length <= drafts.length && seq > 0 && Number.isSafeInteger(seq + length);
+    if (channel === undefined || stream === undefined || !sound || received < 0 || received > latestTime)
+      throw breach("a batch whose origins do not fit its events");
+    const parcel = parcels.get(channel) ?? { channel, drafts: [] };
+    parcels.set(channel, parcel);
+    for (const end = index + length; index < end; index++) {
+      const draft = drafts[index] as (typeof drafts)[number];
+      draft.origin = { stream, seq: seq++, received };
+      parcel.drafts.push(draft);
+    }
+    nextSeqs[route] = seq;
+  }
+  if (index < drafts.length) throw breach("a batch with events that have no origin");
+  return { parcels: [...parcels.values()], total };
+}
+
+/** Names and epochs hold no slash. */
+export function streamKey({ broker, channel, epoch }: Stream): string {
+  return `${broker}/${channel}/${epoch}`;
+}
