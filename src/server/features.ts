@@ -20,7 +20,6 @@ export const features: readonly Feature[] = [
   mqtt,
   stream,
   links,
-  history,
   alarms,
   inputs,
   history,
