@@ -16,6 +16,7 @@ import type {
   SubscriptionStatus,
 } from "../protocol/resources/subscription.js";
 import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
+import type { Grant } from "./access/credential.js";
 import type { Actor } from "./actor.js";
 import type { Health } from "./health.js";
 import type { Follower } from "./log/log.js";
@@ -149,6 +150,12 @@ export type OwnedSpec = Omit<SubscriptionSpec, "channel" | "sink"> & {
   readonly routes?: Routes | undefined;
 };
 
+/** What a subscription selects from. It is the same object for as long as the subscription is not changed. */
+export type Reach = Pick<OwnedSpec, "channels" | "filter" | "paused">;
+
+/** Whether an event may be spoken of. `entry` is undefined for one that has been removed. */
+export type Sight = (channel: string, entry: Entry | undefined) => boolean;
+
 /** Each refuses an unknown subscription with `not-found`. One with a sink refuses consumers with `conflict`. */
 export interface SubscriptionsApi {
   /**
@@ -164,6 +171,8 @@ export interface SubscriptionsApi {
   floors(name: string): Map<string, number>;
   /** It owes nothing that was received before this time. 0 when that cannot be told. */
   settledTo(name: string): number;
+  /** Undefined if there is no such subscription. */
+  reach(name: string): Reach | undefined;
   status(name: string): Promise<SubscriptionStatus>;
   attach(name: string, consumer: Consumer): Attachment;
   pull(name: string, request: PullRequest): Promise<Pulled>;
@@ -188,7 +197,7 @@ export interface SubscriptionsApi {
   /** Delivers dead letters again (default: all), to this subscription alone. Resolves with how many. */
   replay(name: string, letters: readonly number[] | undefined, actor: Actor): Promise<number>;
   discard(name: string, letters: readonly number[] | undefined, actor: Actor): Promise<number>;
-  why(name: string, id: string, source?: string): Promise<Explanation>;
+  why(name: string, id: string, source?: string, sight?: Sight): Promise<Explanation>;
 }
 
 /** What routes, OpenAPI and the config file derive from. */
@@ -197,18 +206,32 @@ export interface KindDescription {
   readonly kind: string;
   readonly summary: string;
   readonly schema: z.ZodType;
+  /** Absent if the kind is for administrators alone. */
+  readonly guard?: object | undefined;
 }
 
 /** Specs by kind, then by name, as a config file holds them. */
 export type Declared = Readonly<Record<string, Readonly<Record<string, unknown>>>>;
 
+export interface Made {
+  /** With its secrets. */
+  readonly spec: unknown;
+  readonly managedBy: "file" | "api";
+  /** Who last set it, if that was no administrator. */
+  readonly maker?: Grant | undefined;
+}
+
 /** A bad spec is refused with a SpecError. Changes are durable, live, and recorded on `tocsin.audit`. */
 export interface ResourcesApi {
   kinds(): readonly KindDescription[];
   put(kind: string, name: string, spec: unknown, actor: Actor): Promise<{ created: boolean; resource: Resource }>;
-  get(kind: string, name: string): Promise<Resource>;
-  list(kind: string): Promise<Resource[]>;
+  get(kind: string, name: string, actor?: Actor): Promise<Resource>;
+  list(kind: string, actor?: Actor): Promise<Resource[]>;
   delete(kind: string, name: string, actor: Actor): Promise<void>;
+  /** Those that have been declared, by name. */
+  declared(kind: string): ReadonlyMap<string, Made>;
+  /** Makes every check of `applyFile`, with no effect. */
+  check(declared: Declared): void;
   /** Makes the file's resources so. If any spec is bad nothing changes, and the error's path starts `[kind, name]`. */
   applyFile(declared: Declared): Promise<void>;
 }

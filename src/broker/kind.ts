@@ -1,4 +1,7 @@
 import type { z } from "zod";
+import type { Quotas } from "../protocol/resources/role.js";
+import type { Caller } from "./access/caller.js";
+import type { Grant } from "./access/credential.js";
 import type { Declared, KindDescription } from "./api.js";
 
 export type Declarer = "file" | "api";
@@ -11,12 +14,25 @@ export interface OtherKinds {
   reapply(kind: string, chosen: (spec: unknown) => boolean): Promise<void>;
 }
 
+/** What those who are no administrators may do with a kind. `maker` is the one of them who last set the spec. */
+export interface KindGuard<Spec> {
+  sees(caller: Caller, name: string, spec: Spec, maker: Grant | undefined): boolean;
+  /** Throws unless the caller may make, change or delete it. Asked of the old spec and the new. Without it, they may not. */
+  admit?(caller: Caller, name: string, spec: Spec, maker: Grant | undefined): void;
+  /** Keys that replace those that the caller wrote, before `admit`. */
+  narrow?(caller: Caller, spec: Spec): Partial<Spec>;
+  /** How many a role's holders may have made. */
+  quota?(quotas: Quotas): number | undefined;
+}
+
 /**
  * A kind of resource, declared once. The config file, the routes, OpenAPI and `tocsin get/apply/delete` derive from
  * it, and the broker stores, audits and restores its specs. Calls for one resource never overlap.
  */
 export interface Kind<Spec = unknown, Status = unknown> extends KindDescription {
   readonly schema: z.ZodType<Spec>;
+  /** Without one, the kind is for administrators alone. */
+  readonly guard?: KindGuard<Spec>;
   /** Checks what the schema cannot, with no I/O and no effect. Throws a SpecError. */
   check?(name: string, spec: Spec, declaredBy: Declarer): void;
   /** Checks a new spec of any kind against this kind's resources: those of `file`, if it is in one. Throws a SpecError. */

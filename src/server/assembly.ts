@@ -9,6 +9,7 @@ import type { Plugin } from "../broker/extensions.js";
 import type { Store } from "../broker/ports/store.js";
 import type { Logger, Meters } from "../broker/ports/telemetry.js";
 import type { Host, Part } from "./feature.js";
+import { accessPart } from "./features/access.js";
 import { features } from "./features.js";
 import type { ServerSettings } from "./settings.js";
 
@@ -54,7 +55,7 @@ export async function assemble(blueprint: Blueprint, surroundings: Surroundings)
     authenticate: access.authenticate,
     isOpen: () => access.isOpen,
   };
-  const parts: Part<Settings>[] = [];
+  const parts: Part<Settings>[] = [accessPart(access)];
   for (const feature of features) parts.push(await feature.create(settings, host));
   const plugins = [...parts.flatMap(({ plugin }) => plugin ?? []), ...blueprint.plugins];
   const broker = new Broker({

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { type Caller, nobody } from "../../broker/access/caller.js";
 import { brokerFor } from "../../broker/access/guarded-broker.js";
+import { seeing } from "../../broker/access/reach.js";
 import type { BrokerApi } from "../../broker/api.js";
 import type { Authenticator } from "../../broker/authenticator.js";
 import type { Labels } from "../../broker/ports/telemetry.js";
@@ -126,6 +127,7 @@ export class Dispatcher {
     if (scope === undefined) caller.requireAdministrator(`call ${route.method} ${route.path}`);
     else if (scope === "everything") caller.requireWholly(action, "*");
     else if (scope === "checked" && !caller.rights.includes(action)) throw caller.refusal(action);
+    else if (scope === "readers" && !seeing.some((one) => caller.rights.includes(one))) throw caller.refusal(action);
     return caller;
   }
 

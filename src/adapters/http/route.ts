@@ -11,10 +11,11 @@ export type Action = "public" | "publish" | "subscribe" | "query" | "manage";
 /**
  * Who is let through to a route's handler, beside administrators. A route that names no scope is for them alone.
  * - `checked`: whoever has its action anywhere. The handler works through `call.broker`, or asks `call.actor`.
+ * - `readers`: the same, for whoever may subscribe, query or manage anywhere.
  * - `everything`: whoever has its action on `*`, with no filter.
  * - `token`: anyone with a valid token.
  */
-export type Scope = "checked" | "everything" | "token";
+export type Scope = "checked" | "readers" | "everything" | "token";
 
 /** The parameters in a path such as `/v1/channels/{channel}/last/{subject*}`. */
 type ParamsOf<Path extends string> = Path extends `${string}{${infer Name}}${infer Rest}`
@@ -62,7 +63,7 @@ export interface Route<Path extends string = string, Query = unknown, Body = unk
   readonly id: string;
   readonly summary: string;
   readonly action: Action;
-  readonly scope?: Scope;
+  readonly scope?: Scope | undefined;
   readonly query?: z.ZodType<Query>;
   /** A JSON body, checked before the handler runs. An empty one reads as `{}`. */
   readonly body?: z.ZodType<Body>;

@@ -14,8 +14,8 @@ export function routeTable(
 ): Route[] {
   const declared = [
     ...eventRoutes(),
-    ...consumerRoutes(broker),
-    ...controlRoutes(broker),
+    ...consumerRoutes(),
+    ...controlRoutes(),
     ...resourceRoutes(broker.resources),
     ...upgradePaths.map(upgradeRoute),
     ...operationRoutes(broker, probes, () => table),

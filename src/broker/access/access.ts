@@ -24,7 +24,6 @@ interface Opened {
   readonly keyring: Keyring;
   readonly leases: Leases;
   readonly quotas: Quotas;
-  readonly callers: Callers;
   readonly tokens: Tokens;
   gatekeeper: Gatekeeper;
 }
@@ -71,7 +70,7 @@ export class Access implements Identity {
     const makeProvider = (provider: string, its: ProviderSettings): Provider =>
       this.makeProvider(provider, its, broker);
     const gatekeeper = new Gatekeeper(this.settings, { broker: name, keyring, callers, refusals, makeProvider });
-    this.#opened = { keyring, leases, quotas, callers, tokens, gatekeeper };
+    this.#opened = { keyring, leases, quotas, tokens, gatekeeper };
     meters.collect("gauge", "role_connections", "Connections held by the holders of a role.", ["role"], () =>
       roles.names().map((role) => [{ role }, quotas.connections(role)] as const),
     );
@@ -117,7 +116,7 @@ export class Access implements Identity {
   }
 
   resume(grant: Grant): Caller {
-    return this.#parts.callers.of(grant);
+    return this.#parts.gatekeeper.resume(grant);
   }
 
   onChange(listener: () => void): Cancel {

@@ -4,7 +4,7 @@ import { TocsinError } from "../../protocol/problem.js";
 import { adminRole } from "../../protocol/resources/role.js";
 import type { Caller } from "./caller.js";
 import type { Callers } from "./callers.js";
-import { type Credential, credentialOf, type Provider, standingGrant } from "./credential.js";
+import { type Credential, credentialOf, type Grant, type Provider, standingGrant } from "./credential.js";
 import { peek } from "./jws.js";
 import { type Keyring, rejection } from "./keyring.js";
 import type { Refusals } from "./refusals.js";
@@ -73,6 +73,16 @@ export class Gatekeeper {
         this.parts.refusals.record(undefined, error);
       throw error;
     }
+  }
+
+  /** A grant that was kept is void once its issuer is no longer trusted with its roles. */
+  resume(grant: Grant): Caller {
+    const { issuer, roles } = grant;
+    const { broker, keyring, callers } = this.parts;
+    if (issuer === "" || issuer === broker) return callers.of(grant);
+    const isTrusted = Object.hasOwn(this.settings?.oidc ?? {}, issuer) || keyring.trusts(issuer, roles);
+    const fault = isTrusted ? this.#distrusted : () => rejection(`${issuer} is no longer trusted with these roles.`);
+    return callers.of(grant, undefined, fault);
   }
 
   /** What a token says, whether or not it has been revoked. */

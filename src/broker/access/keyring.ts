@@ -60,6 +60,10 @@ export class Keyring {
     return { issuer, claims, vouchesFor };
   }
 
+  trusts(issuer: string, roles: readonly string[]): boolean {
+    return Object.hasOwn(this.issuers(), issuer) && roles.every(this.#trustIn(issuer, "token").vouchesFor);
+  }
+
   #trustIn(issuer: string, purpose: string): Pick<Verified, "vouchesFor"> & { keys: string[] } {
     if (issuer === this.broker) return { keys: [this.publicKey], vouchesFor: () => true };
     const issuers = this.issuers();

@@ -1,8 +1,9 @@
 import { isOwnChannel } from "../../protocol/names.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { type ChannelSpec, type ChannelStatus, channelSpec } from "../../protocol/resources/channel.js";
+import { seeing } from "../access/reach.js";
 import type { ChannelsApi } from "../api.js";
-import type { Kind } from "../kind.js";
+import type { Kind, KindGuard } from "../kind.js";
 import type { Debts } from "./debts.js";
 import type { Housekeeping } from "./housekeeping.js";
 import type { Log } from "./log.js";
@@ -11,6 +12,11 @@ export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
   readonly kind = "channels";
   readonly summary = "Logs of events, made on first use";
   readonly schema = channelSpec;
+  /** Its status counts every event, so one whose role has a filter does not see it. */
+  readonly guard: KindGuard<ChannelSpec> = {
+    sees: (caller, name) => seeing.some((action) => caller.mayWholly(action, name)),
+    admit: (caller, name) => caller.requireWholly("manage", name),
+  };
   /** Without its spec, a channel would lose events to the default retention. */
   readonly vital = true;
 

@@ -5,6 +5,7 @@ import { messageOf, TocsinError } from "../../protocol/problem.js";
 import { checkSpec } from "../../protocol/resources/check.js";
 import type { Resource } from "../../protocol/resources/resource.js";
 import { didYouMean, quote } from "../../protocol/wording.js";
+import type { Grant } from "../access/credential.js";
 import type { Declarer, Kind } from "../kind.js";
 import type { Runtime } from "../runtime.js";
 import { KeyedSerial } from "../serial.js";
@@ -19,6 +20,8 @@ export interface Declaration {
   readonly managedBy: Declarer;
   /** Whose trust its spec has. */
   readonly declaredBy: Declarer;
+  /** Who last set it, if that was no administrator. */
+  readonly maker?: Grant | undefined;
   /** Keys that an operator set, as `paused` is. They outlast a reload of a file that does not mention them. */
   readonly overrides?: Record<string, unknown> | undefined;
 }

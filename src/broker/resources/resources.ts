@@ -1,13 +1,16 @@
+import { checkName } from "../../protocol/names.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 import { SpecError } from "../../protocol/resources/check.js";
 import type { Resource } from "../../protocol/resources/resource.js";
 import { didYouMean, either, quote } from "../../protocol/wording.js";
+import { Caller } from "../access/caller.js";
 import type { Actor, Declared, KindDescription, ResourcesApi } from "../api.js";
 import type { Kind, OtherKinds } from "../kind.js";
 import type { Runtime } from "../runtime.js";
 import { stopping } from "../store-refusal.js";
 import { type Declaration, Ledger } from "./ledger.js";
 import { withStoredSecrets } from "./secrets.js";
+import { type Warden, wardenOf } from "./warden.js";
 
 /** Who the audit names for a change that the config file made. */
 const theFile = "config";
@@ -49,39 +52,48 @@ export class Resources implements ResourcesApi, OtherKinds {
     written: unknown,
     actor: Actor,
   ): Promise<{ created: boolean; resource: Resource }> {
-    return this.#change(kind, name, async (ledger) => {
+    return this.#change(kind, name, actor, async (ledger, warden) => {
+      warden?.admitChange(name);
       const old = ledger.declarations.get(name);
       const created = !ledger.exists(name);
-      const spec = withStoredSecrets(written, old?.spec);
+      const whole = withStoredSecrets(written, old?.spec);
+      const spec = warden ? warden.admitSpec(name, whole) : whole;
       const declaredBy = ledger.declarerOf(name, spec);
       ledger.check(name, spec, declaredBy);
       this.#vet(kind, name, spec, undefined);
-      await ledger.set(name, { spec, managedBy: old?.managedBy ?? "api", declaredBy }, actor.subject);
+      await ledger.set(
+        name,
+        { spec, managedBy: old?.managedBy ?? "api", declaredBy, maker: warden?.grant },
+        actor.subject,
+      );
       return { created, resource: await ledger.view(name) };
     });
   }
 
   /** Sets keys of a declared spec, or with undefined removes them, in a way that outlasts a reload. */
   async override(kind: string, name: string, keys: Record<string, unknown>, actor: Actor): Promise<void> {
-    return this.#change(kind, name, async (ledger) => {
+    return this.#change(kind, name, actor, async (ledger, warden) => {
       ledger.mustExist(name);
       const old = ledger.declarations.get(name);
       if (old === undefined)
         throw new TocsinError("conflict", `${quote(name)} is run by the broker itself, and has no spec to change.`);
       const spec = { ...(old.spec as object), ...keys };
-      await ledger.set(name, { ...old, spec, overrides: { ...old.overrides, ...keys } }, actor.subject);
+      // Whoever steers it answers for it from then on, if someone who was no administrator made it.
+      const maker = old.maker && actor instanceof Caller ? warden?.grant : old.maker;
+      await ledger.set(name, { ...old, spec, maker, overrides: { ...old.overrides, ...keys } }, actor.subject);
     });
   }
 
-  async get(kind: string, name: string): Promise<Resource> {
+  async get(kind: string, name: string, actor?: Actor): Promise<Resource> {
     const ledger = this.#ledger(kind);
     return ledger.turns.run(name, () => {
+      wardenOf(ledger, actor)?.requireSight(name);
       ledger.mustExist(name);
       return ledger.view(name);
     });
   }
 
-  async list(kind: string): Promise<Resource[]> {
+  async list(kind: string, actor?: Actor): Promise<Resource[]> {
     const ledger = this.#ledger(kind);
     const view = (name: string): Promise<Resource[]> =>
       ledger.view(name).then(
@@ -92,11 +104,19 @@ export class Resources implements ResourcesApi, OtherKinds {
           throw error;
         },
       );
-    return (await Promise.all(ledger.names().map(view))).flat();
+    const warden = wardenOf(ledger, actor);
+    const names = ledger.names().filter((name) => warden?.sees(name) ?? true);
+    return (await Promise.all(names.map(view))).flat();
+  }
+
+  declared(kind: string): ReadonlyMap<string, Declaration> {
+    return this.#ledger(kind).declarations;
   }
 
   async delete(kind: string, name: string, actor: Actor): Promise<void> {
-    return this.#change(kind, name, (ledger) => {
+    return this.#change(kind, name, actor, (ledger, warden) => {
+      warden?.admitChange(name);
+      warden?.requireExists(name);
       ledger.mustExist(name);
       return ledger.delete(name, actor.subject);
     });
@@ -207,12 +227,22 @@ export class Resources implements ResourcesApi, OtherKinds {
     }
   }
 
-  #change<T>(kind: string, name: string, work: (ledger: Ledger) => Promise<T>): Promise<T> {
+  #change<T>(
+    kind: string,
+    name: string,
+    actor: Actor,
+    work: (ledger: Ledger, warden: Warden | undefined) => Promise<T>,
+  ): Promise<T> {
     const ledger = this.#ledger(kind);
-    return ledger.turns.run(name, () => {
-      if (this.#stopped) throw stopping();
-      return work(ledger);
-    });
+    const change = (): Promise<T> =>
+      ledger.turns.run(name, () => {
+        if (this.#stopped) throw stopping();
+        return work(ledger, wardenOf(ledger, actor));
+      });
+    // Those who have quotas take turns, under a key that is no name, or each could be the last that fits.
+    if (!wardenOf(ledger, actor)) return change();
+    checkName(name);
+    return ledger.turns.run(" ", change);
   }
 
   #ledger(kind: string): Ledger {

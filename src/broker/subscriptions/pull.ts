@@ -1,4 +1,4 @@
-import type { Delivery } from "../../core/delivery/delivery.js";
+import type { Delivery, Receipt } from "../../core/delivery/delivery.js";
 import { limits } from "../../protocol/limits.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { Pulled, PullRequest } from "../api.js";
@@ -6,6 +6,15 @@ import type { Subscription } from "./subscription.js";
 
 /** How long past its own wait a pull stays for a backlog that is on its way from the disk. */
 const loadingMs = 2000;
+
+export function receiptsOf({ subscriptionId, deliveries }: Pulled): Receipt[] {
+  return deliveries.map(({ entry: { channel, position }, attempt }) => ({
+    subscriptionId,
+    channel,
+    position,
+    attempt,
+  }));
+}
 
 /** A consumer that takes one batch. */
 export function pull(subscription: Subscription, { max, waitMs, signal }: PullRequest): Promise<Pulled> {

@@ -130,6 +130,8 @@ export class Registry {
       if (!isSameJson(before, about)) subscription.about = about;
       subscription.priority = spec.priority ?? 0;
       this.#reachBack(subscription.backlog, spec, before?.owned?.spec);
+      const reach = { channels: spec.channels, filter: spec.filter, paused: spec.paused };
+      if (!isSameJson(subscription.reach, reach)) subscription.reach = reach;
       this.#connect(subscription, starts);
       subscription.wake();
       if (subscription.hasChanges) await subscription.save();

@@ -5,7 +5,7 @@ import type { Room } from "../../core/delivery/room.js";
 import type { Saveable, StateWrite } from "../../core/state/row.js";
 import { limits } from "../../protocol/limits.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
-import type { Attachment, Consumer, OwnedSpec } from "../api.js";
+import type { Attachment, Consumer, OwnedSpec, Reach } from "../api.js";
 import type { Cancel } from "../ports/clock.js";
 import { DeadLetters } from "./dead-letters.js";
 import { Loader } from "./loader.js";
@@ -36,6 +36,7 @@ export class Subscription implements Saveable {
   readonly settlements: Settlements;
   readonly letters: DeadLetters;
   priority = 0;
+  reach: Reach = { channels: [] };
   sink: SinkDriver | undefined;
   /** It reads and delivers no more. It still takes acknowledgements. */
   isClosed = false;

@@ -7,6 +7,7 @@ import {
   subscriptionSpec,
 } from "../../protocol/resources/subscription.js";
 import { either } from "../../protocol/wording.js";
+import { subscriptionGuard } from "../access/reach.js";
 import type { Catalog } from "../catalog.js";
 import type { Sink } from "../extensions.js";
 import type { Declarer, Kind } from "../kind.js";
@@ -25,6 +26,7 @@ export class SubscriptionsKind implements Kind<SubscriptionSpec, SubscriptionSta
   readonly kind = "subscriptions";
   readonly summary = "Who gets which events, and how";
   readonly schema = subscriptionSpec;
+  readonly guard = subscriptionGuard;
   /** One that missed a start would miss the events of that run. */
   readonly vital = true;
   /** Sinks that were replaced, and still have sends under way. */

@@ -12,6 +12,8 @@ import type {
   OwnedSpec,
   Pulled,
   PullRequest,
+  Reach,
+  Sight,
   SubscriptionsApi,
 } from "../api.js";
 import type { Resources } from "../resources/resources.js";
@@ -74,6 +76,10 @@ export class Subscriptions implements SubscriptionsApi {
       for (const { entry } of open.values()) time = Math.min(time, entry.received);
     }
     return time;
+  }
+
+  reach(name: string): Reach | undefined {
+    return this.registry.all.get(name)?.reach;
   }
 
   async status(name: string): Promise<SubscriptionStatus> {
@@ -140,8 +146,8 @@ export class Subscriptions implements SubscriptionsApi {
     return count;
   }
 
-  async why(name: string, id: string, source?: string): Promise<Explanation> {
-    return explain(this.registry.get(name), id, source);
+  async why(name: string, id: string, source?: string, sight?: Sight): Promise<Explanation> {
+    return explain(this.registry.get(name), id, source, sight);
   }
 
   #unowned(name: string): Subscription {

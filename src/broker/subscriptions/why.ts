@@ -9,6 +9,7 @@ import { limits } from "../../protocol/limits.js";
 import type { HoleReason } from "../../protocol/resources/channel.js";
 import type { Explanation } from "../../protocol/resources/subscription.js";
 import { formatTime } from "../../protocol/time.js";
+import type { Sight } from "../api.js";
 import type { Found } from "../log/reader.js";
 import { historyPrefixOf, prefixOf } from "./shared.js";
 import type { Subscription } from "./subscription.js";
@@ -36,6 +37,7 @@ export async function explain(
   subscription: Subscription,
   id: string,
   source: string | undefined,
+  sight: Sight = () => true,
 ): Promise<Explanation> {
   const named = { subscription: subscription.name, id };
   // A replayed copy has the latest word, so it is looked for first.
@@ -46,7 +48,7 @@ export async function explain(
   for (const search of ["findRecent", "findOlder"] as const) {
     for (const progress of progresses) {
       const found = await reader[search](progress.channel, id, source);
-      if (found === undefined) continue;
+      if (found === undefined || !sight(progress.channel, "entry" in found ? found.entry : undefined)) continue;
       const { channel, position } = ("entry" in found && found.entry.copyOf) || { ...found, channel: progress.channel };
       return { ...named, ...(await judge(subscription, progress, found)), channel, position };
     }

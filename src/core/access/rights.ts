@@ -54,11 +54,6 @@ export class Rights {
     return this.unlimited ? undefined : this.#firstLack(other, () => "manage");
   }
 
-  /** Whether a deny of these takes in the whole of the pattern, for some action. */
-  isDenied(channel: string): boolean {
-    return this.#deny.some(({ channels }) => channels.some((denied) => covers(denied, channel)));
-  }
-
   #firstLack(other: Rights, needed: (its: Action) => Action): string | undefined {
     for (const { actions, channels, filter } of other.#allow) {
       for (const channel of channels) {

@@ -1,6 +1,7 @@
 import type { ChannelSpec, ChannelStatus } from "./channel.js";
 import type { InhibitionSpec, InhibitionStatus } from "./inhibition.js";
 import type { InputSpec, InputStatus } from "./input.js";
+import type { RoleSpec, RoleStatus } from "./role.js";
 import type { RuleSpec, RuleStatus } from "./rule.js";
 import type { SessionSpec, SessionStatus } from "./session.js";
 import type { SilenceSpec, SilenceStatus } from "./silence.js";
@@ -23,6 +24,7 @@ export interface Kinds {
   inputs: { spec: InputSpec; status: InputStatus };
   silences: { spec: SilenceSpec; status: SilenceStatus };
   inhibitions: { spec: InhibitionSpec; status: InhibitionStatus };
+  roles: { spec: RoleSpec; status: RoleStatus };
   rules: { spec: RuleSpec; status: RuleStatus };
   sessions: { spec: SessionSpec; status: SessionStatus };
   types: { spec: TypeSpec; status: TypeStatus };

@@ -28,12 +28,21 @@ export const roleSpec = z.strictObject({
   deny: permissions.optional().describe("Wins over every allow, of every role that the caller has."),
   quotas: quotas.optional(),
   subscriptions: z
-    .record(name, subscriptionSpec.omit({ sink: true }))
+    .record(name, subscriptionSpec.omit({ sink: true, paused: true }))
     .optional()
     .describe("What its holders consume, by name."),
+  home: name.optional().describe("The broker that keeps its subscriptions. Default: this one."),
 });
 
 export type Action = (typeof actions)[number];
 export type Permission = z.infer<typeof permission>;
 export type Quotas = z.infer<typeof quotas>;
 export type RoleSpec = z.infer<typeof roleSpec>;
+
+export interface RoleStatus {
+  /** Those that its holders have open at this broker. */
+  connections: number;
+  /** The broker that keeps its subscriptions, and their names. */
+  home: string;
+  subscriptions: string[];
+}

@@ -6,10 +6,10 @@ import { asJson, json, noContent, type Route, route } from "../route.js";
 
 /** The same four operations for every kind of resource. */
 export function resourceRoutes(resources: ResourcesApi): Route[] {
-  return resources.kinds().flatMap((kind) => kindRoutes(resources, kind));
+  return resources.kinds().flatMap(kindRoutes);
 }
 
-function kindRoutes(resources: ResourcesApi, { kind, summary, schema }: KindDescription): Route[] {
+function kindRoutes({ kind, summary, schema, guard }: KindDescription): Route[] {
   const plural = kind.charAt(0).toUpperCase() + kind.slice(1);
   const singular = plural.replace(/ies$/, "y").replace(/s$/, "");
   const one = `the ${singular.toLowerCase()}`;
@@ -31,8 +31,9 @@ function kindRoutes(resources: ResourcesApi, { kind, summary, schema }: KindDesc
       id: `list${plural}`,
       summary: `List the ${kind}`,
       action: "query",
+      scope: guard && "readers",
       answers: { 200: ["All of them.", asJson(z.object({ items: z.array(resource) }))] },
-      handle: async () => json({ items: await resources.list(kind) }),
+      handle: async ({ broker }) => json({ items: await broker.resources.list(kind) }),
     }),
     route({
       method: "GET",
@@ -40,8 +41,9 @@ function kindRoutes(resources: ResourcesApi, { kind, summary, schema }: KindDesc
       id: `get${singular}`,
       summary: `Get the spec and status of ${one}`,
       action: "query",
+      scope: guard && "readers",
       answers: { 200: ["Its spec is as written, less its secrets.", asJson(resource)] },
-      handle: async ({ params }) => json(await resources.get(kind, params.name)),
+      handle: async ({ params, broker }) => json(await broker.resources.get(kind, params.name)),
     }),
     route({
       method: "PUT",
@@ -49,12 +51,13 @@ function kindRoutes(resources: ResourcesApi, { kind, summary, schema }: KindDesc
       id: `put${singular}`,
       summary: `Create or change ${one}`,
       action: "manage",
+      scope: guard && "checked",
       // The broker checks a spec, as it does one from the config file.
       accepts: asJson(spec),
       maxBytes: limits.specBytes,
       answers: { 200: ["Changed, and live.", asJson(resource)], 201: ["Created, and live.", asJson(resource)] },
-      async handle({ params, bytes, actor }) {
-        const put = await resources.put(kind, params.name, bodyValue(bytes), actor);
+      async handle({ params, bytes, actor, broker }) {
+        const put = await broker.resources.put(kind, params.name, bodyValue(bytes), actor);
         return json(put.resource, put.created ? 201 : 200);
       },
     }),
@@ -64,9 +67,10 @@ function kindRoutes(resources: ResourcesApi, { kind, summary, schema }: KindDesc
       id: `delete${singular}`,
       summary: `Delete ${one}`,
       action: "manage",
+      scope: guard && "checked",
       answers: { 204: ["Deleted."] },
-      async handle({ params, actor }) {
-        await resources.delete(kind, params.name, actor);
+      async handle({ params, actor, broker }) {
+        await broker.resources.delete(kind, params.name, actor);
         return noContent;
       },
     }),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { BrokerApi } from "../../../broker/api.js";
+import { receiptsOf } from "../../../broker/subscriptions/pull.js";
 import { deliveryText, parseReceipt, type Receipt } from "../../../core/delivery/delivery.js";
 import { recordText } from "../../../core/log/record-text.js";
 import { limits } from "../../../protocol/limits.js";
@@ -27,7 +27,7 @@ const lane = name.optional().describe("Default: every lane.");
 const done = { 204: ["Done."] } as const;
 
 /** What consumers call. */
-export function consumerRoutes({ subscriptions }: BrokerApi): Route[] {
+export function consumerRoutes(): Route[] {
   const adjust = (verb: "touch" | "release", summary: string): Route =>
     route({
       method: "POST",
@@ -35,9 +35,10 @@ export function consumerRoutes({ subscriptions }: BrokerApi): Route[] {
       id: verb,
       summary,
       action: "subscribe",
+      scope: "checked",
       body: z.strictObject({ receipts }),
       answers: done,
-      handle({ params, body }) {
+      handle({ params, body, broker: { subscriptions } }) {
         subscriptions[verb](params.name, parseReceipts(body.receipts));
         return noContent;
       },
@@ -50,6 +51,7 @@ export function consumerRoutes({ subscriptions }: BrokerApi): Route[] {
       id: "pull",
       summary: "Take deliveries, as soon as there are any",
       action: "subscribe",
+      scope: "checked",
       body: z.strictObject({
         max: z.int().min(1).optional().describe(`Default 100; an answer holds at most ${limits.pageItems}.`),
         wait: duration.optional().describe("How long to wait for the first. Default 0s; at most 5m."),
@@ -62,23 +64,15 @@ export function consumerRoutes({ subscriptions }: BrokerApi): Route[] {
           ),
         ],
       },
-      async handle({ params, body, signal }) {
-        const { subscriptionId, deliveries, finished } = await subscriptions.pull(params.name, {
+      async handle({ params, body, signal, broker: { subscriptions } }) {
+        const pulled = await subscriptions.pull(params.name, {
           max: pageSize(body.max, 100),
           waitMs: Math.min(parseDuration(body.wait ?? "0"), limits.pullWaitMs),
           signal: signal(),
         });
+        const { subscriptionId, deliveries, finished } = pulled;
         const items = deliveries.map((one) => deliveryText(subscriptionId, one)).join(",");
-        const unsent = (): void =>
-          subscriptions.release(
-            params.name,
-            deliveries.map(({ entry: { channel, position }, attempt }) => ({
-              subscriptionId,
-              channel,
-              position,
-              attempt,
-            })),
-          );
+        const unsent = (): void => subscriptions.release(params.name, receiptsOf(pulled));
         return { ...jsonText(`{"items":[${items}]${finished ? ',"finished":true' : ""}}`), unsent };
       },
     }),
@@ -88,9 +82,10 @@ export function consumerRoutes({ subscriptions }: BrokerApi): Route[] {
       id: "ack",
       summary: "Acknowledge deliveries",
       action: "subscribe",
+      scope: "checked",
       body: z.strictObject({ receipts }),
       answers: { 204: ["The acknowledgements are on disk."] },
-      async handle({ params, body }) {
+      async handle({ params, body, broker: { subscriptions } }) {
         await subscriptions.ack(params.name, parseReceipts(body.receipts));
         return noContent;
       },
@@ -101,13 +96,14 @@ export function consumerRoutes({ subscriptions }: BrokerApi): Route[] {
       id: "nack",
       summary: "Fail deliveries, which spends an attempt",
       action: "subscribe",
+      scope: "checked",
       body: z.strictObject({
         receipts,
         delay: duration.optional().describe("Before they are delivered again. Default 0s."),
         reason: z.string().max(limits.attributeLength).optional().describe("Kept with a dead letter."),
       }),
       answers: done,
-      async handle({ params, body: { receipts, delay, reason } }) {
+      async handle({ params, body: { receipts, delay, reason }, broker: { subscriptions } }) {
         const delayMs = delay === undefined ? undefined : parseDuration(delay);
         await subscriptions.nack(params.name, parseReceipts(receipts), { delayMs, reason });
         return noContent;
@@ -119,7 +115,7 @@ export function consumerRoutes({ subscriptions }: BrokerApi): Route[] {
 }
 
 /** What operators call. */
-export function controlRoutes({ subscriptions }: BrokerApi): Route[] {
+export function controlRoutes(): Route[] {
   const pause = (verb: "pause" | "resume", summary: string): Route =>
     route({
       method: "POST",
@@ -127,8 +123,9 @@ export function controlRoutes({ subscriptions }: BrokerApi): Route[] {
       id: verb,
       summary,
       action: "manage",
+      scope: "checked",
       answers: done,
-      async handle({ params, actor }) {
+      async handle({ params, actor, broker: { subscriptions } }) {
         await subscriptions.pause(params.name, verb === "pause", actor);
         return noContent;
       },
@@ -140,9 +137,10 @@ export function controlRoutes({ subscriptions }: BrokerApi): Route[] {
       id: `${verb}DeadLetters`,
       summary,
       action: "manage",
+      scope: "checked",
       body: z.strictObject({ letters: listOf(z.int().min(1)).optional().describe("Default: all of them.") }),
       answers: { 200: ["How many.", asJson(z.object({ count: z.int() }))] },
-      handle: async ({ params, body, actor }) =>
+      handle: async ({ params, body, actor, broker: { subscriptions } }) =>
         json({ count: await subscriptions[verb](params.name, body.letters, actor) }),
     });
 
@@ -155,9 +153,10 @@ export function controlRoutes({ subscriptions }: BrokerApi): Route[] {
       id: "skip",
       summary: "Give up a backlog",
       action: "manage",
+      scope: "checked",
       body: z.strictObject({ lane, to: start.optional().describe("Give up what lies before this. Default latest.") }),
       answers: done,
-      async handle({ params, body, actor }) {
+      async handle({ params, body, actor, broker: { subscriptions } }) {
         await subscriptions.skip(params.name, body, actor);
         return noContent;
       },
@@ -168,9 +167,10 @@ export function controlRoutes({ subscriptions }: BrokerApi): Route[] {
       id: "rewind",
       summary: "Deliver again from an earlier place",
       action: "manage",
+      scope: "checked",
       body: z.strictObject({ lane, to: start }),
       answers: done,
-      async handle({ params, body, actor }) {
+      async handle({ params, body, actor, broker: { subscriptions } }) {
         await subscriptions.rewind(params.name, body, actor);
         return noContent;
       },
@@ -181,12 +181,14 @@ export function controlRoutes({ subscriptions }: BrokerApi): Route[] {
       id: "why",
       summary: "Say what became of an event",
       action: "query",
+      scope: "readers",
       query: z.strictObject({
         id: z.string().min(1).describe("The event's id."),
         source: z.string().optional().describe("Where several sources use that id."),
       }),
       answers: { 200: ["What happened, and why.", asJson(explanation)] },
-      handle: async ({ params, query }) => json(await subscriptions.why(params.name, query.id, query.source)),
+      handle: async ({ params, query, broker: { subscriptions } }) =>
+        json(await subscriptions.why(params.name, query.id, query.source)),
     }),
     route({
       method: "GET",
@@ -194,9 +196,10 @@ export function controlRoutes({ subscriptions }: BrokerApi): Route[] {
       id: "listDeadLetters",
       summary: "List dead letters",
       action: "subscribe",
+      scope: "checked",
       query: z.strictObject(paging),
       answers: { 200: ["Those not yet replayed or discarded.", asJson(page(deadLetter))] },
-      async handle({ params, query }) {
+      async handle({ params, query, broker: { subscriptions } }) {
         const { items, next } = await subscriptions.deadLetters(
           params.name,
           query.after ?? 0,

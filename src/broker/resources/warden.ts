@@ -1,0 +1,91 @@
+import { TocsinError } from "../../protocol/problem.js";
+import { checkSpec } from "../../protocol/resources/check.js";
+import { Caller } from "../access/caller.js";
+import type { Grant } from "../access/credential.js";
+import type { Actor } from "../actor.js";
+import { type Ledger, notFound } from "./ledger.js";
+
+/** Undefined for an administrator, the config file and the broker's own parts. */
+export function wardenOf(ledger: Ledger, actor: Actor | undefined): Warden | undefined {
+  return actor instanceof Caller && !actor.isAdministrator ? new Warden(ledger, actor) : undefined;
+}
+
+/** Holds one who is no administrator to a kind's guard. A kind that has none is closed to them. */
+export class Warden {
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly caller: Caller,
+  ) {
+    caller.requireLive();
+    if (!ledger.kind.guard) throw caller.refusal(`reach the ${ledger.kind.kind}`, "Only an administrator may.");
+  }
+
+  get grant(): Grant {
+    return this.caller.grant;
+  }
+
+  sees(name: string): boolean {
+    const { ledger, caller } = this;
+    const spec = this.#stored(name);
+    return spec !== undefined && ledger.kind.guard?.sees(caller, name, spec, this.#makerOf(name)) === true;
+  }
+
+  requireSight(name: string): void {
+    this.requireExists(name);
+    if (!this.sees(name)) throw this.caller.refusal(`see ${this.ledger.kind.kind}/${name}`);
+  }
+
+  /** It suggests no other names, which may be other people's. */
+  requireExists(name: string): void {
+    if (!this.ledger.exists(name)) throw notFound(this.ledger.kind.kind, name, []);
+  }
+
+  /** That whatever has the name now is theirs to change. */
+  admitChange(name: string): void {
+    if (!this.ledger.kind.guard?.admit) throw this.#notTheirs(name);
+    if (this.ledger.exists(name)) this.#admit(name, this.#stored(name), this.#makerOf(name));
+  }
+
+  /** The spec that they get for the one that they wrote. */
+  admitSpec(name: string, written: unknown): unknown {
+    const { schema, guard } = this.ledger.kind;
+    const narrowed = guard?.narrow?.(this.caller, checkSpec(schema, written));
+    const spec = narrowed ? { ...(written as object), ...narrowed } : written;
+    this.#admit(name, checkSpec(schema, spec), this.grant);
+    this.#checkQuotas(name);
+    return spec;
+  }
+
+  #admit(name: string, spec: unknown, maker: Grant | undefined): void {
+    if (spec === undefined) throw this.#notTheirs(name);
+    this.ledger.kind.guard?.admit?.(this.caller, name, spec, maker);
+  }
+
+  #checkQuotas(name: string): void {
+    const { kind, declarations } = this.ledger;
+    for (const [role, quotas] of this.caller.standing.charged) {
+      const most = kind.guard?.quota?.(quotas);
+      if (most === undefined) continue;
+      const charged = [...declarations].filter(
+        ([, { maker }]) => maker && [maker, ...maker.granters].some(({ roles }) => roles.includes(role)),
+      );
+      if (charged.length < most || charged.some(([other]) => other === name)) continue;
+      throw new TocsinError("over-quota", `The role ${role} has its quota of ${most} ${kind.kind}. Delete one first.`);
+    }
+  }
+
+  #notTheirs(name: string): TocsinError {
+    return this.caller.refusal(`change ${this.ledger.kind.kind}/${name}`, "Only an administrator may.");
+  }
+
+  #makerOf(name: string): Grant | undefined {
+    return this.ledger.declarations.get(name)?.maker;
+  }
+
+  /** Undefined if it no longer parses. */
+  #stored(name: string): unknown {
+    const { kind, declarations } = this.ledger;
+    const declaration = declarations.get(name);
+    return declaration ? kind.schema.safeParse(declaration.spec).data : (kind.implicitSpec?.(name) ?? {});
+  }
+}
