@@ -41,6 +41,7 @@ export const commands: readonly CommandEntry[] = [
   })),
   entry("backup", "History", "Copy a running broker's store to a file", () => import("./commands/backup.js")),
   entry("restore", "History", "Make a data directory from a backup", () => import("./commands/restore.js")),
+  entry("alarms", "Events", "List, acknowledge and silence alarms", () => import("./commands/alarms.js")),
   entry("sub", "Subscriptions", "Consume a durable subscription", () => import("./commands/sub.js")),
   entry("why", "Subscriptions", "Say what became of an event", () => import("./commands/why.js")),
   entry("pause", "Subscriptions", "Hold a subscription's deliveries", async () => ({

@@ -4,6 +4,7 @@ import type { SubscriptionStatus } from "../protocol/resources/subscription.js";
 import type { StoreStatus } from "../protocol/status.js";
 import { formatSize } from "../protocol/units.js";
 import { harmless } from "./terminal.js";
+import { alarmSection } from "./views/alarms.js";
 import { laneTable } from "./views/lanes.js";
 import { resourceTable } from "./views/resources.js";
 import { counted, grouped } from "./views/table.js";
@@ -69,6 +70,7 @@ export function subscriptionSection(subscriptions: readonly Resource<unknown, Su
 /** In the order shown. */
 export const sections: readonly ((client: Client) => Promise<Section>)[] = [
   brokerSection,
+  alarmSection,
   channelSection,
   async (client) => subscriptionSection(await client.list("subscriptions")),
 ];

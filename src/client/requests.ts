@@ -1,3 +1,4 @@
+import type { Alarm, AlarmPage, AlarmQuery } from "../protocol/alarm.js";
 import { TocsinError } from "../protocol/problem.js";
 import type { Kinds, Resource } from "../protocol/resources/resource.js";
 import type { DeadLetter, Explanation, Start } from "../protocol/resources/subscription.js";
@@ -121,6 +122,32 @@ export class Requests {
 
   discard(name: string, letters?: readonly number[]): Promise<number> {
     return this.#settleLetters(name, "discard", letters);
+  }
+
+  /** A page of the alarms, worst first. */
+  alarms({ state, channel, filter, muted, after, limit }: AlarmQuery = {}): Promise<AlarmPage> {
+    const query = { state, channel, filter, muted: muted?.toString(), after, limit };
+    return this.request("GET", withQuery("/v1/alarms", query));
+  }
+
+  alarm(key: string): Promise<Alarm> {
+    return this.request("GET", pathOf("alarms", key));
+  }
+
+  acknowledge(key: string, comment?: string): Promise<Alarm> {
+    return this.request("POST", pathOf("alarms", key, "ack"), { comment });
+  }
+
+  unacknowledge(key: string, comment?: string): Promise<Alarm> {
+    return this.request("POST", pathOf("alarms", key, "unack"), { comment });
+  }
+
+  comment(key: string, comment: string): Promise<Alarm> {
+    return this.request("POST", pathOf("alarms", key, "comment"), { comment });
+  }
+
+  closeAlarm(key: string, comment?: string): Promise<Alarm> {
+    return this.request("POST", pathOf("alarms", key, "close"), { comment });
   }
 
   /** `event` is an object, or its JSON text. */
