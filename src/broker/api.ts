@@ -3,7 +3,7 @@ import type { Delivery, Receipt } from "../core/delivery/delivery.js";
 import type { Manner, Room } from "../core/delivery/room.js";
 import type { Routes } from "../core/delivery/routes.js";
 import type { Filter } from "../core/filter/filter.js";
-import type { Draft } from "../core/log/draft.js";
+import type { Draft, Origin } from "../core/log/draft.js";
 import type { Entry } from "../core/log/entry.js";
 import type { Saveable, StateRow } from "../core/state/row.js";
 import type { EventInput, PublishResult } from "../protocol/event.js";
@@ -39,6 +39,8 @@ export interface Writer<State = unknown> {
   /** Skips the `(source, id)` check, for a writer that has its own proof that an event is new. */
   readonly unique?: boolean;
   advance(saved: State | undefined, drafts: readonly Draft[]): { state: State; drafts: readonly Draft[] };
+  /** For a writer that is an origin of its own: asked once for each event that is stored, in order. */
+  origin?(received: number): Origin;
 }
 
 export interface Published extends PublishResult {

@@ -88,6 +88,17 @@ export const limits = {
   mqttFilters: 1000,
   mqttFilterCharacters: 128 * KiB,
   mqttInFlight: 1024,
+  /** A multicast datagram, one publish to a group, and what waits in one member to be sent or to be read. */
+  datagramBytes: 1200,
+  groupPublishBytes: 2 * MiB,
+  groupQueueBytes: 32 * MiB,
+  /** Members of a group, those of them that send, joins under one key, and how long a silent member stays one. */
+  groupMembers: 5000,
+  groupSenders: 1024,
+  groupJoins: 20_000,
+  groupLeaseMs: 30_000,
+  /** Members' names that get an origin of their own in one run of a broker. */
+  groupOrigins: 50_000,
   /** MQTT sessions in a broker, connected or not. */
   mqttSessions: 50_000,
   /** Retained MQTT messages, per channel. */

@@ -4,6 +4,7 @@ import { history } from "./features/history.js";
 import { inputs } from "./features/inputs.js";
 import { links } from "./features/links.js";
 import { mqtt } from "./features/mqtt.js";
+import { multicast } from "./features/multicast.js";
 import { polls } from "./features/polls.js";
 import { sinks } from "./features/sinks.js";
 import { snmp } from "./features/snmp.js";
@@ -18,6 +19,7 @@ export const features: readonly Feature[] = [
   syslog,
   polls,
   mqtt,
+  multicast,
   stream,
   links,
   alarms,

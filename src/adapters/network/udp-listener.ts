@@ -82,7 +82,7 @@ export async function listenUdp({ context, onMessage, ...options }: UdpOptions):
   };
 }
 
-function growBuffer(socket: Socket): number {
+export function growBuffer(socket: Socket): number {
   for (let bytes = wantedBufferBytes; bytes > socket.getRecvBufferSize(); bytes /= 2) {
     try {
       socket.setRecvBufferSize(bytes);

@@ -211,7 +211,7 @@ export class Appender {
       }
       this.#window?.add(fingerprints, at);
       const position = last + entries.length + 1;
-      const origin = draft.origin ?? { stream, seq: position, received };
+      const origin = draft.origin ?? publish.writer?.origin?.(received) ?? { stream, seq: position, received };
       const entry = new Entry(
         draft,
         arrival,

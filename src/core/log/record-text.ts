@@ -1,11 +1,13 @@
 import { formatTime } from "../../protocol/time.js";
 import type { Entry } from "./entry.js";
 
+type Recorded = Pick<Entry, "channel" | "position" | "received" | "origin" | "copyOf" | "text">;
+
 /**
  * An entry as the JSON of an `EventRecord`, with the event's own bytes spliced in. `extra` is more members, each
  * ending in a comma. A copy shows the place of its original unless `inPlace`, which a reader of its channel needs.
  */
-export function recordText(entry: Entry, extra = "", inPlace = false): string {
+export function recordText(entry: Recorded, extra = "", inPlace = false): string {
   const { channel, position, received } = inPlace ? entry : (entry.copyOf ?? entry);
   const { stream, seq } = entry.origin;
   // Names and epochs are checked to need no escaping.

@@ -1,0 +1,57 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import type { Caller } from "../../broker/access/caller.js";
+import type { BrokerApi, Writer } from "../../broker/api.js";
+import { admit } from "../../core/events/admit.js";
+import type { Message } from "../../core/multicast/messages.js";
+import type { PublishResult } from "../../protocol/event.js";
+import { TocsinError } from "../../protocol/problem.js";
+import type { Transport } from "../../protocol/resources/group.js";
+import { publishProof } from "./seal.js";
+
+/** A caller, and the broker as it may use it. */
+export interface Applicant {
+  readonly actor: Caller;
+  readonly broker: BrokerApi;
+}
+
+/** One member, as its gateway knows it. */
+export class Enrolment {
+  readonly lease = randomBytes(16).toString("base64url");
+  readonly secret = randomBytes(32).toString("base64");
+  transport: Transport = "multicast";
+  idleTicks = 0;
+  #published = 0;
+
+  constructor(
+    readonly number: number,
+    readonly name: string,
+    private readonly channel: string,
+    private readonly writer: Writer | undefined,
+    public applicant: Applicant,
+  ) {}
+
+  wrote({ number, oldest, lines, proof }: Message<"publish">): boolean {
+    const [given, expected] = [Buffer.from(proof), Buffer.from(publishProof(this.secret, number, oldest, lines))];
+    return given.length === expected.length && timingSafeEqual(given, expected);
+  }
+
+  /** Nothing is stored past a publish that was lost. The member then sends them all again by unicast, in order. */
+  isInTurn({ number, oldest }: Message<"publish">): boolean {
+    return number === Math.max(this.#published + 1, oldest);
+  }
+
+  async publish({ number, lines }: Message<"publish">): Promise<PublishResult> {
+    this.#published = number;
+    const { broker, actor } = this.applicant;
+    if (lines.length === 0) throw new TocsinError("invalid", "A publish holds no event. Send at least one.");
+    const defaults = { source: `/${broker.name}`, now: broker.clock.now().wall, newId: () => broker.newId() };
+    const drafts = lines.map((line) => admit(line, defaults));
+    const { accepted, duplicates, first, last } = await broker.channels.publish(
+      this.channel,
+      drafts,
+      actor,
+      this.writer,
+    );
+    return { accepted, duplicates, first, last };
+  }
+}

@@ -1,0 +1,46 @@
+import type { Buffer } from "node:buffer";
+import { limits } from "../../protocol/limits.js";
+import type { Stream } from "../log/draft.js";
+import { type Entry, sameStream } from "../log/entry.js";
+import { encodeMessage, type Message, type Reference } from "./messages.js";
+import { Recent } from "./recent.js";
+
+export interface Announced {
+  readonly entry: Pick<Entry, "text" | "position" | "received" | "origin">;
+  readonly urgent: boolean;
+}
+
+/** A receiver can use nothing of a message until it has all of it. */
+const messageBytes = 8 * 1024;
+
+/** Writes the gateway's records. An event that a member has already sent to the group is only referred to. */
+export class Announcer {
+  /** By text, so that an event which a rule has changed is sent in full. */
+  readonly #sent = new Recent<Reference>(limits.groupQueueBytes);
+
+  heard(member: number, { number, lines }: Message<"publish">): void {
+    for (const [index, line] of lines.entries()) this.#sent.set(line, [member, number, index], line.length);
+  }
+
+  *messages(announced: readonly Announced[]): Generator<Buffer> {
+    for (let at = 0; at < announced.length; ) {
+      const streams: Stream[] = [];
+      const records: Message<"records">["records"] = [];
+      const lines: string[] = [];
+      for (let bytes = 0; at < announced.length && bytes < messageBytes; at++) {
+        const { entry, urgent } = announced[at] as Announced;
+        const { text, position, received, origin } = entry;
+        let stream = streams.findIndex((each) => sameStream(each, origin.stream));
+        if (stream < 0) stream = streams.push(origin.stream) - 1;
+        const record = [position, received, Number(urgent), stream, origin.seq, received - origin.received] as const;
+        const reference = this.#sent.get(text);
+        if (reference) this.#sent.delete(text);
+        else lines.push(text);
+        records.push(reference ? [...record, ...reference] : [...record]);
+        bytes += reference ? 48 : 40 + text.length;
+      }
+      const named = streams.map(({ broker, channel, epoch }): [string, string, string] => [broker, channel, epoch]);
+      yield encodeMessage({ is: "records", streams: named, records }, lines);
+    }
+  }
+}
