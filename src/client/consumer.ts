@@ -153,7 +153,7 @@ export class Consumer implements AsyncIterableIterator<Delivery>, Intake {
     // An application that never waits gives the timer no turn.
     if (now - this.#touchedAt > this.#touchEveryMs) this.#touch();
     const delivery = this.#prefetched.take() as Held;
-    this.window.took(delivery.text.length, now, this.#feed.roundTripMs);
+    this.window.took(delivery.eventLength, now, this.#feed.roundTripMs);
     this.#feed.took();
     return delivery;
   }

@@ -30,68 +30,103 @@ type Envelope = Omit<DeliveredRecord, "event">;
 
 const eventMember = ',"event":';
 
-/** A delivery, parsed only as far as it is read. The event is the last member of its record. */
-export class Held implements Delivery {
+/** What a record says apart from its event, which is its last member. The lines that follow it in a frame share it. */
+class Heading {
+  readonly eventStart: number;
   #envelope: Envelope | undefined;
-  #event: CloudEvent | undefined;
-  readonly #settler: Settler;
 
+  constructor(private readonly record: string) {
+    this.eventStart = record.indexOf(eventMember) + eventMember.length;
+  }
+
+  get envelope(): Envelope {
+    this.#envelope ??= JSON.parse(`${this.record.slice(0, this.eventStart - eventMember.length)}}`) as Envelope;
+    return this.#envelope;
+  }
+}
+
+/** A delivery, parsed only as far as it is read. */
+export class Held implements Delivery {
+  readonly #eventText: string;
+  readonly #heading: Heading;
+  /** How many positions it lies after the record of its heading. */
+  readonly #offset: number;
+  readonly #settler: Settler;
+  #event: CloudEvent | undefined;
+  #passed = false;
+
+  /** A line is a whole record, or a number of positions after the one `before` and then an event. */
   constructor(
-    public text: string,
+    line: string,
+    before: Held | undefined,
     settler: Settler,
     /** The stream's consumer that it came to, and its number there. Over HTTP the consumer is 0. */
     readonly consumer: number,
     readonly number: number,
   ) {
+    const digits = line.indexOf("{");
+    if (before && digits > 0) {
+      this.#heading = before.#heading;
+      this.#offset = before.#offset + Number(line.slice(0, digits));
+      this.#eventText = line.slice(digits);
+    } else {
+      this.#heading = new Heading(line);
+      this.#offset = 0;
+      this.#eventText = line.slice(this.#heading.eventStart, -1);
+    }
     this.#settler = settler;
   }
 
   get event(): CloudEvent {
-    this.#event ??= JSON.parse(this.text.slice(this.text.indexOf(eventMember) + eventMember.length, -1)) as CloudEvent;
+    this.#event ??= JSON.parse(this.#eventText) as CloudEvent;
     return this.#event;
   }
 
-  get #rest(): Envelope {
-    this.#envelope ??= JSON.parse(`${this.text.slice(0, this.text.indexOf(eventMember))}}`) as Envelope;
-    return this.#envelope;
+  get eventLength(): number {
+    return this.#eventText.length;
+  }
+
+  get text(): string {
+    return `${JSON.stringify(this.#envelope()).slice(0, -1)}${eventMember}${this.#eventText}}`;
   }
 
   get channel(): string {
-    return this.#rest.channel;
+    return this.#heading.envelope.channel;
   }
 
   get position(): number {
-    return this.#rest.position;
+    return this.#heading.envelope.position + this.#offset;
   }
 
   get received(): string {
-    return this.#rest.received;
+    return this.#heading.envelope.received;
   }
 
   get origin(): EventOrigin {
-    return this.#rest.origin;
+    const { origin } = this.#heading.envelope;
+    return { ...origin, seq: origin.seq + this.#offset };
   }
 
   get lane(): string {
-    return this.#rest.lane;
+    return this.#heading.envelope.lane;
   }
 
   get attempt(): number {
-    return this.#rest.attempt;
+    return this.#heading.envelope.attempt;
   }
 
   get superseded(): boolean {
-    return this.#rest.superseded;
+    return this.#passed || this.#heading.envelope.superseded;
   }
 
   get receipt(): string {
-    return this.#rest.receipt;
+    return this.#heading.envelope.receipt.replace(/\d+(?=:\d+$)/, (position) =>
+      String(Number(position) + this.#offset),
+    );
   }
 
   supersede(): void {
-    if (this.superseded) return;
-    this.text = this.text.replace('"superseded":false', '"superseded":true');
-    this.#rest.superseded = true;
+    this.#passed = true;
   }
 
   ack(): Promise<void> {
@@ -107,10 +142,15 @@ export class Held implements Delivery {
   }
 
   toJSON(): DeliveredRecord {
-    return { ...this.#rest, event: this.event };
+    return { ...this.#envelope(), event: this.event };
   }
 
   [Symbol.for("nodejs.util.inspect.custom")](): DeliveredRecord {
     return this.toJSON();
+  }
+
+  #envelope(): Envelope {
+    const { position, origin, superseded, receipt } = this;
+    return { ...this.#heading.envelope, position, origin, superseded, receipt };
   }
 }

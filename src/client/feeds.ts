@@ -108,9 +108,11 @@ export class StreamFeed implements Feed, StreamListener {
     const { intake } = this;
     let number = first;
     let at = 0;
+    let held: Held | undefined;
     for (const line of lines.split("\n")) {
       if ((urgent[at]?.[1] ?? number) < number) at++;
-      intake.add(new Held(line, intake.settler, this.#id, number), number >= (urgent[at]?.[0] ?? number + 1));
+      held = new Held(line, held, intake.settler, this.#id, number);
+      intake.add(held, number >= (urgent[at]?.[0] ?? number + 1));
       this.#received = number++;
     }
     this.#failures = 0;
@@ -169,7 +171,7 @@ export class PullFeed implements Feed {
         return '{"items":[]}';
       });
       const items = splitArray(memberText(answer, "items") ?? "[]");
-      for (const item of items) intake.add(new Held(item, intake.settler, 0, ++this.#received), false);
+      for (const item of items) intake.add(new Held(item, undefined, intake.settler, 0, ++this.#received), false);
       if (signal.aborted) return this.stop();
       if (memberText(answer, "finished") === "true") return intake.end();
       if (items.length > 0) {

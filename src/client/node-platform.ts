@@ -24,7 +24,10 @@ export async function nodePlatform(trusted: string | Uint8Array | undefined, soc
     },
     open(url, events) {
       if (!ws) throw new Error("The platform was loaded without WebSocket.");
-      const socket = new ws.WebSocket(url, { ca, perMessageDeflate: false });
+      // Masks protect proxies that read the traffic. Where there can be none, a mask of zeros saves both ends a pass.
+      const isDirect = /^(wss:|ws:\/\/(127\.[\d.]+|localhost|\[::1\])[:/])/.test(url);
+      const masking = isDirect && { generateMask: (mask: Buffer) => void mask.fill(0) };
+      const socket = new ws.WebSocket(url, { ca, perMessageDeflate: false, ...masking });
       let reason = "the connection closed";
       socket.on("upgrade", (response) => socket.once("open", () => response.socket.on("data", events.alive)));
       socket.on("open", events.opened);

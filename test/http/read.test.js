@@ -77,8 +77,9 @@ test("a stream gives what is stored, follows, and resumes after the last id", as
 test("a quiet stream keeps alive, and says how far it has looked", async (t) => {
   let beat;
   const after = (ms, callback) => {
-    if (ms === 15_000) beat = callback;
-    return systemClock.after(ms, callback);
+    if (ms !== 15_000) return systemClock.after(ms, callback);
+    beat = callback;
+    return () => {};
   };
   const api = await startApi(t, {
     clock: { now: () => systemClock.now(), soon: (work) => systemClock.soon(work), after },

@@ -151,6 +151,22 @@ test("an alarm passes what a busy consumer has already fetched", async (t) => {
   assert.equal((await loop.next()).value.event.id, "fire");
 });
 
+test("a streamed record reads exactly as a pulled one", async (t) => {
+  const { client, name } = await setUp(t, {}, { filter: "data.n != 2" });
+  await admin.publish(
+    name,
+    [1, 2, 3, 4].map((n) => ({ type: "t", data: { n } })),
+  );
+  const { items } = await admin.request("POST", `/v1/subscriptions/${name}/pull`, {});
+  await admin.request("POST", `/v1/subscriptions/${name}/release`, { receipts: items.map(({ receipt }) => receipt) });
+  const loop = client.consume(name);
+  assert.equal(items.length, 3);
+  for (const item of items) {
+    const again = { ...item, attempt: 2, receipt: item.receipt.replace(/1$/, "2") };
+    assert.equal((await loop.next()).value.text, JSON.stringify(again));
+  }
+});
+
 test("where a proxy refuses the upgrade, it falls back to HTTP", async (t) => {
   const proxy = await proxyTo(t, broker.url);
   proxy.refusesUpgrades = true;

@@ -15,8 +15,8 @@ async function dial(t) {
   await once(socket, "open");
   return async (...lines) => {
     socket.send(lines.map((line) => (typeof line === "string" ? line : JSON.stringify(line))).join("\n"));
-    const [header, ...items] = `${(await messages.next()).value[0]}`.split("\n").map((line) => JSON.parse(line));
-    return { ...header, items };
+    const [header, ...items] = `${(await messages.next()).value[0]}`.split("\n");
+    return { ...JSON.parse(header), items };
   };
 }
 
@@ -34,11 +34,12 @@ test("a numbered batch is stored once and in its turn, even after SIGKILL, and i
   ask = await dial(t);
   await ask(hello);
   assert.equal((await ask(batch(1), { type: "first" })).repeated, "all");
-  assert.equal((await ask(batch(2, [1]), { type: "second" })).first, 2);
+  assert.equal((await ask({ ...batch(2, [1]), calls: [2] }, { type: "second" }, { type: "third" })).first, 2);
 
   const { first, items } = await ask({ op: "consume", id: 7, subscription: "s", window: 10 });
-  assert.deepEqual([first, ...items.map(({ event }) => event.type)], [1, "first", "second"]);
-  assert.deepEqual(await ask({ op: "ack", id: 7, ref: 3, ranges: [[1, 2]] }), { op: "settled", ref: 3, items: [] });
+  assert.deepEqual([first, ...items.slice(0, 2).map((item) => JSON.parse(item).event.type)], [1, "first", "second"]);
+  assert.match(items[2], /^1\{.*"type":"third"\}$/);
+  assert.deepEqual(await ask({ op: "ack", id: 7, ref: 3, ranges: [[1, 3]] }), { op: "settled", ref: 3, items: [] });
   assert.equal((await broker.request("GET", "/v1/subscriptions/s")).body.status.backlog, 0);
 });
 

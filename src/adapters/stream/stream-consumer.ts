@@ -1,7 +1,8 @@
 import type { Attachment, Consumer, Room } from "../../broker/api.js";
-import { type Delivery, deliveryText } from "../../core/delivery/delivery.js";
+import type { Delivery } from "../../core/delivery/delivery.js";
 import { extendRanges, type Range } from "../../protocol/frames.js";
 import { TocsinError } from "../../protocol/problem.js";
+import { deliveryLine } from "./delivery-line.js";
 import type { Peer } from "./peer.js";
 
 /** Bytes that may wait for the network before routine deliveries stop. Urgent ones stop at twice that. */
@@ -53,11 +54,11 @@ export class StreamConsumer implements Consumer {
     const { subscriptionId } = this.#attachment as Attachment;
     const first = this.#sent + 1;
     const urgent: Range[] = [];
-    const lines = deliveries.map((delivery) => {
+    const lines = deliveries.map((delivery, index) => {
       this.#unsettled.set(++this.#sent, delivery);
       this.#unsettledLength += delivery.entry.text.length;
       if (delivery.rank === 0) extendRanges(urgent, this.#sent);
-      return deliveryText(subscriptionId, delivery);
+      return deliveryLine(subscriptionId, delivery, index > 0 ? deliveries[index - 1] : undefined);
     });
     while (this.#unsettled.size > numbered.events || this.#unsettledLength > numbered.length) {
       this.#forget(this.#oldest++);

@@ -1,4 +1,4 @@
-import type { CloudEvent, EventInput } from "../../protocol/event.js";
+import type { EventInput } from "../../protocol/event.js";
 import {
   itemSpans,
   JsonTextError,
@@ -15,8 +15,10 @@ import { formatTime } from "../../protocol/time.js";
 import { formatSize } from "../../protocol/units.js";
 import { quote } from "../../protocol/wording.js";
 import type { Draft } from "../log/draft.js";
-import { type Attributes, checkAttributes, readSeverity, readTime } from "./attributes.js";
+import { Admitted } from "./admitted.js";
+import { type Attributes, checkAttributes, readTime } from "./attributes.js";
 import { asUtf8, parseJson, utf8Text } from "./decode.js";
+import { skim } from "./skim.js";
 
 /** What an event gets when it has none of its own. */
 export interface Defaults {
@@ -182,6 +184,23 @@ function placed(error: unknown, place: string, item: number): unknown {
 function toDraft(sent: string, defaults: Defaults): Draft {
   // Files that were joined keep their marks.
   let text = sent.charCodeAt(0) === byteOrderMark ? sent.slice(1) : sent;
+  let event: Attributes | undefined = skim(text);
+  const parsed = event === undefined;
+  if (event === undefined) [text, event] = parseEvent(text);
+  if (event.type == null) {
+    throw new TocsinError("invalid", 'the event has no "type". Say what happened, as in "type":"link.down".');
+  }
+  let time = readTime("time", event.time);
+  if (defaults.strict) checkWhole(event);
+  else if (event.specversion == null || event.id == null || event.source == null || time === undefined) {
+    text = complete(text, event, defaults);
+    time ??= Math.floor(defaults.now);
+  }
+  return new Admitted(text, event, time, parsed);
+}
+
+/** The text, minified, and its value, whose attributes have been checked. */
+function parseEvent(text: string): [string, Attributes] {
   const parsed = parseJson(text);
   const { depth, members, spaced } = outline(text);
   if (depth > limits.nesting) {
@@ -190,37 +209,13 @@ function toDraft(sent: string, defaults: Defaults): Draft {
   if (typeof parsed !== "object" || parsed === null || Array.isArray(parsed)) {
     throw new TocsinError("invalid", `${quote(parsed)} is not an event. Send an object, such as {"type":"link.down"}.`);
   }
-  const event = parsed as Attributes;
-  if (checkAttributes(event) !== members) refuseRepeatedName(text);
-  if (event.type == null) {
-    throw new TocsinError("invalid", 'the event has no "type". Say what happened, as in "type":"link.down".');
-  }
-  if (spaced) text = minify(text);
-  let time = readTime("time", event.time);
-  if (defaults.strict) checkWhole(event);
-  else if (event.specversion == null || event.id == null || event.source == null || time === undefined) {
-    text = complete(text, event, defaults);
-    time ??= Math.floor(defaults.now);
-  }
-  return asDraft(text, event, time);
+  if (checkAttributes(parsed as Attributes) !== members) refuseRepeatedName(text);
+  return [spaced ? minify(text) : text, parsed as Attributes];
 }
 
 /** For a whole event whose attributes have been checked. */
 export function asDraft(text: string, event: Attributes, time: number | undefined): Draft {
-  const whole = event as CloudEvent;
-  return {
-    text,
-    id: whole.id,
-    type: whole.type,
-    source: whole.source,
-    subject: whole.subject ?? undefined,
-    severity: readSeverity(event.severitynumber),
-    alarmkey: whole.alarmkey ?? undefined,
-    cleared: whole.alarmstate === "cleared",
-    time,
-    expires: readTime("expirytime", event.expirytime),
-    event: whole,
-  };
+  return new Admitted(text, event, time, true);
 }
 
 /** Parsers differ on which of two values counts, so a filter and a consumer could see different events. */

@@ -1,0 +1,40 @@
+import type { CloudEvent } from "../../protocol/event.js";
+import type { Draft } from "../log/draft.js";
+import { type Attributes, readSeverity, readTime } from "./attributes.js";
+
+/** A draft that parses its text only if asked. `event` is a getter, which a spread does not copy. */
+export class Admitted implements Draft {
+  readonly id: string;
+  readonly type: string;
+  readonly source: string;
+  readonly subject: string | undefined;
+  readonly severity: number;
+  readonly alarmkey: string | undefined;
+  readonly cleared: boolean;
+  readonly expires: number | undefined;
+  #event: CloudEvent | undefined;
+
+  /** With `isParsed`, the attributes are the whole event. */
+  constructor(
+    readonly text: string,
+    attributes: Attributes,
+    readonly time: number | undefined,
+    isParsed: boolean,
+  ) {
+    const event = attributes as CloudEvent;
+    this.id = event.id;
+    this.type = event.type;
+    this.source = event.source;
+    this.subject = event.subject ?? undefined;
+    this.severity = readSeverity(event.severitynumber);
+    this.alarmkey = event.alarmkey ?? undefined;
+    this.cleared = event.alarmstate === "cleared";
+    this.expires = readTime("expirytime", event.expirytime);
+    this.#event = isParsed ? event : undefined;
+  }
+
+  get event(): CloudEvent {
+    this.#event ??= JSON.parse(this.text) as CloudEvent;
+    return this.#event;
+  }
+}

@@ -1,0 +1,40 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import fc from "fast-check";
+import { admit } from "../../dist/core/events/admit.js";
+import { skim } from "../../dist/core/events/skim.js";
+
+const defaults = { source: "/s", now: 0, newId: () => "new" };
+
+function outcome(text) {
+  try {
+    const draft = admit(text, defaults);
+    return { ...draft, event: draft.event };
+  } catch (error) {
+    return error.kind;
+  }
+}
+
+const members = [
+  ...['"specversion":"1.0"', '"id":"7"', '"source":"/a"', '"subject":"r1"', '"time":"2030-01-31T09:00:00Z"'],
+  ...['"expirytime":"2031-01-31T09:00:00Z"', '"severitynumber":21', '"severitytext":"crit"', '"site":"oslo"'],
+  ...['"alarmkey":"a-key-of-some-length"', '"alarmstate":"cleared"', '"data_base64":"AA=="', '"dataschema":""'],
+  ...['"data":"text"', '"data":{"a":[-0.5e+3,0,true,false,null,{},[]],"b":"\\u00e9\\n\\"é"}'],
+];
+const edit = fc.tuple(fc.nat(), fc.nat(2), fc.constantFrom("", ...'"\\{}[],:-+.019eEuA_é\t\x7f', "null"));
+
+test("the quick check agrees with the full one on events with a few characters changed", () => {
+  let skimmed = 0;
+  const agree = (chosen, edits) => {
+    let text = `{${['"type":"t"', ...chosen].join(",")}}`;
+    for (const [at, cut, added] of edits) {
+      text = text.slice(0, at % text.length) + added + text.slice((at % text.length) + cut);
+    }
+    if (skim(text)) skimmed++;
+    // A space in front sends it the long way.
+    assert.deepEqual(outcome(text), outcome(` ${text}`), text);
+  };
+  const chosen = fc.array(fc.constantFrom(...members, members.at(-1)), { maxLength: 4 });
+  fc.assert(fc.property(chosen, fc.array(edit, { maxLength: 2 }), agree), { seed: 3, numRuns: 20_000 });
+  assert.ok(skimmed > 5000, `${skimmed}`);
+});
