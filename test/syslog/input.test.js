@@ -7,7 +7,6 @@ import { test } from "node:test";
 import { connect as connectTls } from "node:tls";
 import { promisify } from "node:util";
 import { syslogInput } from "../../dist/adapters/syslog/input.js";
-import { buildDraft } from "../../dist/core/events/build.js";
 import { certificate } from "../support/certificate.js";
 import { eventually } from "../support/eventually.js";
 import { needsPrograms } from "../support/needs.js";
@@ -24,7 +23,6 @@ async function listen(t, options) {
     defaults,
     logger: { debug() {}, warn() {} },
     localPath: (path) => path,
-    admit: (event) => buildDraft(event, defaults()),
     count() {},
     fault: (outcome) => seen.faults.push(outcome),
     push: take,

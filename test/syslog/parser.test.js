@@ -3,8 +3,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import fc from "fast-check";
 import { admit } from "../../dist/core/events/admit.js";
-import { buildDraft } from "../../dist/core/events/build.js";
-import { syslogEvent } from "../../dist/core/syslog/event.js";
+import { syslogDraft } from "../../dist/core/syslog/event.js";
 import { frameOf } from "../../dist/core/syslog/framer.js";
 import { Zone } from "../../dist/core/syslog/zone.js";
 import { dataPath, needsData } from "../support/needs.js";
@@ -12,8 +11,11 @@ import { dataPath, needsData } from "../support/needs.js";
 const sender = "192.0.2.9";
 
 function read(text, { now = "2030-06-15T12:00:00Z", zone = "UTC" } = {}) {
-  const receipt = { now: Date.parse(now), zone: new Zone(zone) };
-  return JSON.parse(JSON.stringify(syslogEvent({ text, truncated: false }, sender, "hq", receipt)));
+  const defaults = { source: "/hq", now: Date.parse(now) + 7, newId: () => "1" };
+  const draft = syslogDraft({ text, truncated: false }, { sender, site: "hq", zone: new Zone(zone) }, defaults);
+  const { specversion, id, source, ...event } = draft.event;
+  // No line states these 7 ms, so they show that the time is that of receipt.
+  return draft.time === defaults.now ? { ...event, time: undefined } : event;
 }
 
 const rowsOf = (name) => readFileSync(dataPath("syslog", name), "utf8").trim().split("\n").map(JSON.parse);
@@ -155,12 +157,16 @@ test("whatever the bytes, the result is a valid event that keeps the whole line"
     ["<13>", "<13>Jun  5 10:00:00 ", "<13>1 - h a - - "].map((head) => [Buffer.from(head + unit.repeat(70_000))]),
   );
   const defaults = { source: "/hq", now: Date.parse("2030-06-15T12:00:00Z"), newId: () => "1" };
-  const receipt = { now: defaults.now, zone: new Zone("America/St_Johns") };
+  const hearing = { sender, site: "hq", zone: new Zone("America/St_Johns") };
   fc.assert(
     fc.property(fc.oneof(mutated, mutated, fc.uint8Array().map(Buffer.from)), (bytes) => {
       const frame = frameOf(bytes);
       fc.pre(frame !== undefined);
-      const { data } = admit(buildDraft(syslogEvent(frame, sender, "hq", receipt), defaults).text, defaults).event;
+      const draft = syslogDraft(frame, hearing, defaults);
+      const checked = admit(draft.text, defaults);
+      for (const fact of Object.keys(draft)) assert.equal(draft[fact], checked[fact], fact);
+      assert.equal(draft.text, JSON.stringify(checked.event));
+      const { data } = checked.event;
       assert.ok(data.raw.endsWith(data.message));
       assert.ok(["utf8", "latin1"].some((encoding) => bytes.indexOf(data.raw, 0, encoding) === 0));
     }),

@@ -7,7 +7,7 @@ import { Egress } from "../../dist/adapters/network/egress.js";
 import { syslogSink } from "../../dist/adapters/syslog/sink.js";
 import { buildDraft } from "../../dist/core/events/build.js";
 import { Entry } from "../../dist/core/log/entry.js";
-import { syslogEvent } from "../../dist/core/syslog/event.js";
+import { syslogDraft } from "../../dist/core/syslog/event.js";
 import { Zone } from "../../dist/core/syslog/zone.js";
 import { certificate } from "../support/certificate.js";
 import { eventually } from "../support/eventually.js";
@@ -15,14 +15,19 @@ import { needsPrograms } from "../support/needs.js";
 import { freeUdpPort, startRsyslog } from "./rsyslog.js";
 
 const now = Date.parse("2030-06-15T12:00:00Z");
+const defaults = { source: "/test", now, newId: () => "1" };
 const delivered = { outcome: "delivered" };
 
 function delivery(event, lane) {
   const made =
     typeof event === "string"
-      ? syslogEvent({ text: event, truncated: false }, "192.0.2.9", "hq", { now, zone: new Zone("UTC") })
+      ? syslogDraft(
+          { text: event, truncated: false },
+          { sender: "192.0.2.9", site: "hq", zone: new Zone("UTC") },
+          defaults,
+        ).event
       : event;
-  const draft = buildDraft(made, { source: "/test", now, newId: () => "1" });
+  const draft = buildDraft(made, defaults);
   const origin = { stream: { broker: "hq", channel: "network", epoch: "e" }, seq: 1, received: now };
   const entry = new Entry(draft, { channel: "network", received: now }, 1, draft.severity, origin, false);
   return { entry, lane, rank: 0, attempt: 1, superseded: false };

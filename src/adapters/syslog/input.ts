@@ -2,9 +2,9 @@ import type { Socket } from "node:net";
 import type { TlsOptions } from "node:tls";
 import { z } from "zod";
 import type { Input, InputContext, InputType } from "../../broker/inputs/input.js";
-import { buildDraft } from "../../core/events/build.js";
+import type { Defaults } from "../../core/events/admit.js";
 import type { Draft } from "../../core/log/draft.js";
-import { syslogEvent } from "../../core/syslog/event.js";
+import { syslogDraft } from "../../core/syslog/event.js";
 import { type Frame, frameOf } from "../../core/syslog/framer.js";
 import { Zone } from "../../core/syslog/zone.js";
 import { limits } from "../../protocol/limits.js";
@@ -49,10 +49,8 @@ export const syslogInput: InputType<Options> = {
   secrets: ["tls.key"],
   create: (options, context) => new SyslogInput(options, context),
   sample(line, options, context) {
-    const defaults = context.defaults();
     const frame = frameOf(Buffer.from(line)) ?? { text: "", truncated: false };
-    const receipt = { now: defaults.now, zone: zoneOf(options) };
-    return buildDraft(syslogEvent(frame, "127.0.0.1", context.site, receipt), defaults);
+    return syslogDraft(frame, { sender: "127.0.0.1", site: context.site, zone: zoneOf(options) }, context.defaults());
   },
 };
 
@@ -83,8 +81,7 @@ class SyslogInput implements Input {
     if (udp) {
       const onMessage = (datagram: Buffer, sender: string): void => {
         const frame = frameOf(datagram);
-        const draft = frame && this.#admit(frame, sender, context.defaults().now);
-        if (draft) context.offer(draft);
+        if (frame) context.offer(this.#admit(frame, sender, context.defaults()));
       };
       this.#udp = await listenUdp({ address: udp, allow, context, onMessage });
     }
@@ -115,12 +112,12 @@ class SyslogInput implements Input {
     const onConnection = (socket: Socket, sender: string): void => {
       this.#sockets.add(socket);
       socket.on("close", () => this.#sockets.delete(socket));
-      readStream(socket, context, multiline, (frame, now) => this.#admit(frame, sender, now));
+      readStream(socket, context, multiline, (frame, defaults) => this.#admit(frame, sender, defaults));
     };
     return listenTcp({ address, tls, allow, maxConnections, idleMs, context, onConnection });
   }
 
-  #admit(frame: Frame, sender: string, now: number): Draft | undefined {
+  #admit(frame: Frame, sender: string, defaults: Defaults): Draft {
     const { context } = this;
     if (frame.truncated) {
       const limit = formatSize(limits.syslogBytes);
@@ -129,6 +126,6 @@ class SyslogInput implements Input {
         `Only the start of a message from ${sender} was kept: it broke off, or passed ${limit}.`,
       );
     }
-    return context.admit(syslogEvent(frame, sender, context.site, { now, zone: this.#zone }));
+    return syslogDraft(frame, { sender, site: context.site, zone: this.#zone }, defaults);
   }
 }

@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { InputContext } from "../../broker/inputs/input.js";
+import type { Defaults } from "../../core/events/admit.js";
 import type { Draft } from "../../core/log/draft.js";
 import { type Frame, Framer } from "../../core/syslog/framer.js";
 import { Joiner } from "../../core/syslog/joiner.js";
@@ -15,13 +16,12 @@ export function readStream(
   socket: Socket,
   context: Pick<InputContext, "defaults" | "push" | "room">,
   multiline: boolean,
-  admit: (frame: Frame, now: number) => Draft | undefined,
+  admit: (frame: Frame, defaults: Defaults) => Draft,
 ): void {
-  let now = 0;
+  let defaults = context.defaults();
   let full = false;
   const take = (frame: Frame): void => {
-    const draft = admit(frame, now);
-    if (draft && !context.push(draft)) full = true;
+    if (!context.push(admit(frame, defaults))) full = true;
   };
   const joiner = multiline ? new Joiner(take) : undefined;
   const framer = new Framer(joiner ? (frame) => joiner.push(frame) : take);
@@ -29,7 +29,7 @@ export function readStream(
     joiner && setTimeout(() => (socket.isPaused() ? quiet?.refresh() : joiner.flush()), joinMs);
 
   socket.on("data", (chunk: Buffer) => {
-    now = context.defaults().now;
+    defaults = context.defaults();
     framer.push(chunk);
     quiet?.refresh();
     if (!full && chunk.length < bytesPerTurn) return;

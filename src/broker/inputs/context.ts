@@ -2,6 +2,7 @@ import { buildDraft } from "../../core/events/build.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { BrokerApi } from "../api.js";
 import type { Declarer } from "../kind.js";
+import { shortId } from "../short-id.js";
 import type { InputContext, SampleContext } from "./input.js";
 import type { Intake } from "./intake.js";
 
@@ -17,7 +18,10 @@ export interface Surroundings {
 
 export function sampleContext(name: string, broker: Pick<BrokerApi, "name" | "clock" | "newId">): SampleContext {
   const source = `/${broker.name}/inputs/${name}`;
-  const newId = (): string => broker.newId();
+  // A count after a random prefix is cheaper than a random id to make, to hash and to compress.
+  const prefix = `${shortId(broker.newId())}-`;
+  let count = 0;
+  const newId = (): string => prefix + (++count).toString(36);
   return { name, site: broker.name, defaults: () => ({ source, now: broker.clock.now().wall, newId }) };
 }
 

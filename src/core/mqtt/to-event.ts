@@ -50,7 +50,7 @@ export function draftOfMessage(
   const attributes = attributesOf(properties);
   if (attributes === undefined) return withPayload(envelope, payload, contentType);
   try {
-    return withPayload({ ...envelope, ...attributes }, payload, contentType);
+    return withPayload(joined(envelope, attributes), payload, contentType);
   } catch (error) {
     if (!(error instanceof TocsinError)) throw error;
     const draft = withPayload(envelope, payload, contentType);
@@ -58,6 +58,9 @@ export function draftOfMessage(
     return draft;
   }
 }
+
+/** Not a spread: in V8, each object made by one gets a shape of its own once it grows, which slows every reader. */
+const joined = (a: Attributes, b: Attributes | undefined): Attributes => Object.assign({}, a, b);
 
 /** With `specversion` among them, the message is a CloudEvent in binary mode. */
 function attributesOf({ userProperties = {} }: Properties): Attributes | undefined {
@@ -72,7 +75,7 @@ function attributesOf({ userProperties = {} }: Properties): Attributes | undefin
 function withPayload(envelope: Attributes, payload: Buffer, contentType: string | undefined): Draft {
   const declared = contentType === undefined ? undefined : { datacontenttype: contentType };
   const plain = (members: Attributes | undefined): Draft => {
-    const event = { ...envelope, ...members };
+    const event = joined(envelope, members);
     return draftOf(JSON.stringify(event), event);
   };
   if (payload.length === 0) return plain(declared);
@@ -80,7 +83,7 @@ function withPayload(envelope: Attributes, payload: Buffer, contentType: string 
   if (text !== undefined) {
     const isJson = contentType === undefined || namesJson(contentType);
     const draft =
-      (isJson && mayBeJson.test(text) ? ifItFits(() => withJson({ ...envelope, ...declared }, text)) : undefined) ??
+      (isJson && mayBeJson.test(text) ? ifItFits(() => withJson(joined(envelope, declared), text)) : undefined) ??
       ifItFits(() => plain({ datacontenttype: isJson ? "text/plain" : contentType, data: text }));
     if (draft) return draft;
   }

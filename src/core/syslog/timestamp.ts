@@ -49,8 +49,8 @@ export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecAr
 export function readTimestamp(text: string, at: number, numbered: boolean, receipt: Receipt): Timestamp | undefined {
   const found = matchAt(stamp, text, at);
   if (!found) return undefined;
-  const [whole, mark, yearBefore, monthName, namedDay, yearAfter, isoYear, isoMonth, isoDay, ...time] = found;
-  const [hours, minutes, seconds, fraction, offsetText] = time;
+  const [whole, mark, yearBefore, monthName, namedDay, yearAfter, isoYear, isoMonth, isoDay] = found;
+  const { 9: hours, 10: minutes, 11: seconds, 12: fraction, 13: offsetText } = found;
   const month = monthName === undefined ? Number(isoMonth) - 1 : months.get(monthName);
   if (month === undefined) return undefined;
   let end = at + whole.length;
@@ -97,16 +97,18 @@ function guessYear(inYear: (year: number) => number | undefined, now: number): n
   return instant !== undefined && instant <= latest ? instant : inYear(latestYear - 1);
 }
 
-let formattedMinute = Number.NaN;
-let minuteText = "";
+let formattedDay = Number.NaN;
+let dayText = "";
+const twoDigits = Array.from({ length: 60 }, (_, number) => String(number).padStart(2, "0"));
 
-/** `toISOString` would be a third of the cost of parsing a line, and neighbouring lines mostly share their minute. */
+/** `toISOString` would be a third of the cost of parsing a line, and neighbouring lines mostly share their day. */
 function formatInstant(instant: number): string {
-  const minute = Math.floor(instant / 60_000) * 60_000;
-  if (minute !== formattedMinute) {
-    formattedMinute = minute;
-    minuteText = new Date(minute).toISOString().slice(0, 17);
+  const day = Math.floor(instant / (24 * hour)) * 24 * hour;
+  if (day !== formattedDay) {
+    formattedDay = day;
+    dayText = new Date(day).toISOString().slice(0, 11);
   }
-  const digits = String(100_000 + instant - minute);
-  return `${minuteText}${digits.slice(1, 3)}.${digits.slice(3)}Z`;
+  const ms = instant - day;
+  const part = (unitMs: number): string => twoDigits[Math.floor(ms / unitMs) % 60] as string;
+  return `${dayText}${part(hour)}:${part(60_000)}:${part(1000)}.${String(1000 + (ms % 1000)).slice(1)}Z`;
 }
