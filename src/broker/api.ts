@@ -134,6 +134,8 @@ export interface NackOptions {
 export interface PullRequest {
   readonly max: number;
   readonly waitMs: number;
+  /** The length of their JSON, which the last may go over. Default `limits.pageBytes`. */
+  readonly bytes?: number | undefined;
   /** Aborts when the caller has gone, so that nothing is handed to nobody. */
   readonly signal?: AbortSignal | undefined;
 }

@@ -57,6 +57,7 @@ export const commands: readonly CommandEntry[] = [
     define: (await import("./commands/steer.js")).rewind,
   })),
   entry("dead", "Subscriptions", "List, replay or discard dead letters", () => import("./commands/dead.js")),
+  entry("token", "Access", "Issue and revoke tokens, and enrol sites", () => import("./commands/token.js")),
   entry("get", "Resources", "Show resources", () => import("./commands/get.js")),
   entry("apply", "Resources", "Create or change resources from a file", () => import("./commands/apply.js")),
   entry("delete", "Resources", "Delete a resource", () => import("./commands/delete.js")),

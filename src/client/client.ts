@@ -1,5 +1,6 @@
 import type { PublishResult } from "../protocol/event.js";
 import { TocsinError } from "../protocol/problem.js";
+import { adopt } from "./adopt.js";
 import type { Publishable } from "./call.js";
 import { type ConsumeOptions, Consumer, type ConsumerHost } from "./consumer.js";
 import type { Delivery } from "./delivery.js";
@@ -13,6 +14,7 @@ import { Requests } from "./requests.js";
 import { Settlements } from "./settlements.js";
 import type { Stream } from "./stream.js";
 import { type TailOptions, tail } from "./tail.js";
+import { Tokens } from "./tokens.js";
 import { after, closedError, deferred } from "./waiting.js";
 
 interface Parts {
@@ -27,6 +29,7 @@ interface Parts {
 export class Client extends Requests {
   readonly transport: "websocket" | "http";
   readonly history: History;
+  readonly tokens: Tokens = new Tokens(this);
   readonly #stream: Stream | undefined;
   readonly #publisher: Publisher;
   readonly #host: ConsumerHost;
@@ -45,7 +48,10 @@ export class Client extends Requests {
       stoppers: new Set(),
       feed: (intake) => {
         if (this.#closing) throw closedError();
-        return stream ? new StreamFeed(stream, intake) : new PullFeed(http, settlements, intake, roundTripMs);
+        // What a role carries may be kept at another broker, to which only pulls are relayed.
+        return stream && !intake.subscription.startsWith("role.")
+          ? new StreamFeed(stream, intake)
+          : new PullFeed(http, settlements, intake, roundTripMs);
       },
     };
   }
@@ -68,6 +74,11 @@ export class Client extends Requests {
   /** Ends when the subscription is finished or the client closes. Throws when it is unknown or deleted. */
   consume<Data = unknown>(subscription: string, options: ConsumeOptions = {}): AsyncIterableIterator<Delivery<Data>> {
     return new Consumer(this.#host, subscription, options) as AsyncIterableIterator<Delivery<Data>>;
+  }
+
+  /** Consumes all that a role carries, from where any of its holders left off, at whichever broker. */
+  adopt<Data = unknown>(role: string, options: ConsumeOptions = {}): AsyncIterableIterator<Delivery<Data>> {
+    return adopt(this.#host, role, options) as AsyncIterableIterator<Delivery<Data>>;
   }
 
   /** Watches a channel, keeping no state on the broker. */

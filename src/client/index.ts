@@ -4,6 +4,7 @@ export { type Problem, type ProblemKind, TocsinError } from "../protocol/problem
 export type { Coverage, Group, MissingSite, Query, QueryAnswer, SequenceMatch, Stretch } from "../protocol/query.js";
 export type { ChannelSpec, ChannelStatus } from "../protocol/resources/channel.js";
 export type { Resource } from "../protocol/resources/resource.js";
+export type { RoleSpec, RoleStatus } from "../protocol/resources/role.js";
 export type { SilenceSpec } from "../protocol/resources/silence.js";
 export type {
   DeadLetter,
@@ -12,6 +13,7 @@ export type {
   SubscriptionStatus,
 } from "../protocol/resources/subscription.js";
 export type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
+export type { Enrolment, IssuedToken, TokenInfo } from "../protocol/tokens.js";
 export type { Client } from "./client.js";
 export { connect } from "./connect.js";
 export type { ConsumeOptions } from "./consumer.js";

@@ -9,7 +9,7 @@ import type { Plugin } from "../broker/extensions.js";
 import type { Store } from "../broker/ports/store.js";
 import type { Logger, Meters } from "../broker/ports/telemetry.js";
 import type { Host, Part } from "./feature.js";
-import { accessPart } from "./features/access.js";
+import { rolesPart, trustPart } from "./features/access.js";
 import { features } from "./features.js";
 import type { ServerSettings } from "./settings.js";
 
@@ -55,8 +55,9 @@ export async function assemble(blueprint: Blueprint, surroundings: Surroundings)
     authenticate: access.authenticate,
     isOpen: () => access.isOpen,
   };
-  const parts: Part<Settings>[] = [accessPart(access)];
+  const parts: Part<Settings>[] = [rolesPart(access)];
   for (const feature of features) parts.push(await feature.create(settings, host));
+  parts.push(trustPart(access));
   const plugins = [...parts.flatMap(({ plugin }) => plugin ?? []), ...blueprint.plugins];
   const broker = new Broker({
     ...surroundings,

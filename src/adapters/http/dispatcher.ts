@@ -8,6 +8,7 @@ import type { Labels } from "../../broker/ports/telemetry.js";
 import { limits } from "../../protocol/limits.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 import { checkSpec } from "../../protocol/resources/check.js";
+import { bearerOf } from "./bearer.js";
 import { BodyBudget, BodyReader, bodyValue, hasBody } from "./body.js";
 import { Exchange } from "./exchange.js";
 import type { Guard } from "./guard.js";
@@ -120,10 +121,10 @@ export class Dispatcher {
   }
 
   /** The one place that decides who is calling and whether they may, before any of the body is read. */
-  async #authorise(route: Route, { headers: { authorization } }: IncomingMessage): Promise<Caller> {
+  async #authorise(route: Route, { headers }: IncomingMessage): Promise<Caller> {
     const { action, scope } = route;
     if (action === "public") return nobody;
-    const caller = await this.options.authenticate(/^Bearer +(.+)$/i.exec(authorization ?? "")?.[1]);
+    const caller = await this.options.authenticate(bearerOf(headers));
     if (scope === undefined) caller.requireAdministrator(`call ${route.method} ${route.path}`);
     else if (scope === "everything") caller.requireWholly(action, "*");
     else if (scope === "checked" && !caller.rights.includes(action)) throw caller.refusal(action);

@@ -15,7 +15,7 @@ import { Quotas, quotasRow } from "./quotas.js";
 import { Refusals } from "./refusals.js";
 import { Revocations, revocationsPrefix } from "./revocations.js";
 import { Roles } from "./roles.js";
-import type { AuthSettings, ProviderSettings } from "./settings.js";
+import type { AuthSettings, IssuerSettings, ProviderSettings } from "./settings.js";
 import { Tokens, tokensPrefix } from "./tokens.js";
 
 type MakeProvider = (name: string, settings: ProviderSettings, broker: BrokerApi) => Provider;
@@ -44,8 +44,8 @@ export class Access implements Identity {
     return this.settings === undefined;
   }
 
-  get issuers(): string[] {
-    return Object.keys(this.settings?.issuers ?? {});
+  get issuers(): Readonly<Record<string, IssuerSettings>> {
+    return this.settings?.issuers ?? {};
   }
 
   get publicKey(): string {
@@ -59,7 +59,7 @@ export class Access implements Identity {
   async open(broker: BrokerApi): Promise<void> {
     const { name, state, clock, meters } = broker;
     const { roles } = this;
-    const keyring = new Keyring(name, await loadKey(state), clock, () => this.settings?.issuers ?? {});
+    const keyring = new Keyring(name, await loadKey(state), clock, () => this.issuers);
     const revocations = new Revocations(await state.read(revocationsPrefix));
     const quotas = new Quotas(broker, (role) => roles.get(role), await state.read(quotasRow));
     const leases = new Leases(clock);

@@ -20,6 +20,9 @@ export const tokensPrefix = "access/tokens/";
 /** Its events are signed, so that a broker that trusts this one can act on a copy that comes over a link. */
 export const revocationsChannel = "tocsin.revocations";
 
+/** How far behind another broker's clock may be, and so how long a token may outlive its expiry there. */
+const slowClockMs = 7 * 86_400_000;
+
 type Issued = Credential & { readonly issuedBy: string };
 
 const notice = z.union([
@@ -91,7 +94,7 @@ export class Tokens {
     const { broker, revocations } = this.parts;
     if (!reaches(caller, subject)) throw caller.refusal(`revoke a token of ${quote(subject)}`);
     revocations.addToken({ issuer, id, expires }, broker.clock.now().wall);
-    await this.#settle(caller, subject, issuer === broker.name ? { id, expires } : undefined);
+    await this.#settle(caller, subject, issuer === broker.name ? { id, expires } : undefined, expires);
   }
 
   async revokeSubject(named: string, caller: Caller): Promise<void> {
@@ -106,7 +109,12 @@ export class Tokens {
     // The clock may have gone back since they were issued.
     const upTo = records.reduce((latest, { issued }) => Math.max(latest, issued), now);
     revocations.addSubject(subject, upTo, now);
-    await this.#settle(caller, subject, { subject, upTo });
+    await this.#settle(
+      caller,
+      subject,
+      { subject, upTo },
+      records.reduce((latest, { expires }) => Math.max(latest, expires), now),
+    );
   }
 
   /** Acts on another issuer's notice, which binds only its own tokens. Rejects with `unauthenticated`. */
@@ -123,7 +131,12 @@ export class Tokens {
   }
 
   /** Streams close first: a full disk must not keep a revoked token alive. */
-  async #settle(caller: Caller, subject: string, told: z.infer<typeof notice> | undefined): Promise<void> {
+  async #settle(
+    caller: Caller,
+    subject: string,
+    told: z.infer<typeof notice> | undefined,
+    lastExpiry: number,
+  ): Promise<void> {
     const { broker, keyring, revocations, review } = this.parts;
     review();
     await broker.state.save(revocations);
@@ -133,7 +146,9 @@ export class Tokens {
     if (told === undefined) return;
     // It is critical so that it overtakes on a link, and is the last to be shed.
     const data = { signed: await keyring.sign("revocation", told) };
-    await broker.announce(revocationsChannel, { type, severitynumber: 21, data });
+    // Its expirytime holds it against retention, for a broker that links later.
+    const expirytime = formatTime(lastExpiry + slowClockMs);
+    await broker.announce(revocationsChannel, { type, severitynumber: 21, expirytime, data });
   }
 
   #checkRoles(names: readonly string[], caller: Caller): void {

@@ -30,6 +30,9 @@ export interface Share {
   admit?(from: Neighbour, event: Imported): boolean;
 }
 
+/** Puts a question to a dialler that has greeted, and gives what its `prove` makes of it. */
+export type Challenge = (body: unknown) => Promise<unknown>;
+
 /** What another part of the broker adds to its links. */
 export interface LinkPart {
   /** What a handler returns or throws is the answer to `ask`. The body is the neighbour's word, and must be checked. */
@@ -44,6 +47,8 @@ export interface LinkPart {
   address?(neighbour: Neighbour): string | undefined | Promise<string | undefined>;
   /** Asked before each dial, for what to present in place of `token`. */
   credential?(neighbour: Neighbour): string | undefined | Promise<string | undefined>;
+  /** Answers the challenge of the broker that is being dialled. */
+  prove?(neighbour: Neighbour, challenge: unknown): Promise<string> | undefined;
   /** The name of the `accept` link on which this dialler may link. Undefined leaves it to the tokens; a throw refuses. */
-  admit?(claim: Hello): string | undefined | Promise<string | undefined>;
+  admit?(claim: Hello, challenge: Challenge): string | undefined | Promise<string | undefined>;
 }

@@ -93,6 +93,9 @@ export class Dialler {
     if (signal.aborted) leave();
     try {
       session.tell("hello", helloOf(broker.name, links.lineage, terms, token));
+      const [topic, challenge] = await session.greeting;
+      if (topic === "challenge")
+        await session.retort("proof", (await this.#first((part) => part.prove?.(neighbour, challenge))) ?? null);
       const theirs = await hearHello(session, broker.name);
       if (!session.isOpen) throw new Error(await session.ended);
       neighbour.meet(session, theirs);

@@ -6,6 +6,7 @@ import { messageOf, TocsinError } from "../../protocol/problem.js";
 import type { AcceptSpec } from "../../protocol/resources/link.js";
 import type { Connection } from "../ports/transport.js";
 import { KeyedSerial } from "../serial.js";
+import type { Challenge } from "./api.js";
 import { hearHello, helloOf, timingOf } from "./greeting.js";
 import type { Links } from "./links.js";
 import { Session } from "./session.js";
@@ -41,7 +42,7 @@ export class Reception {
     try {
       if (!this.links.isRunning) session.leave("The broker is stopping.");
       const theirs = await hearHello(session, broker.name);
-      const via = await this.#admit(theirs);
+      const via = await this.#admit(theirs, async (body) => (await session.retort("challenge", body))[1]);
       await this.#turns.run(theirs.name, () => this.#seat(session, theirs, via));
     } catch (error) {
       if (!session.isOpen) return;
@@ -62,10 +63,10 @@ export class Reception {
   }
 
   /** The `accept` link on which it may come; undefined if it needs none. */
-  async #admit(claim: Hello): Promise<string | undefined> {
+  async #admit(claim: Hello, challenge: Challenge): Promise<string | undefined> {
     const { host, parts, broker } = this.links;
     for (const part of parts) {
-      const via = await part.admit?.(claim);
+      const via = await part.admit?.(claim, challenge);
       if (via !== undefined && this.doors.has(via)) return via;
     }
     const { name, token } = claim;

@@ -30,8 +30,8 @@ const problem = z.object({ status: z.int(), detail: z.string().max(2000) });
 /** One connection to a neighbour: it runs the wire against a clock and a transport, and frames messages on it. */
 export class Session {
   readonly wire: Wire;
-  /** The other side's first message. Rejects if the session ends before. */
-  readonly greeting: Promise<[topic: string, body: unknown]>;
+  /** The other side's first message, or its answer to `retort`. Rejects if the session ends before. */
+  greeting: Promise<[topic: string, body: unknown]>;
   /** Resolves with the reason. */
   readonly ended: Promise<string>;
   isOpen = true;
@@ -57,10 +57,7 @@ export class Session {
     this.ended = new Promise((resolve) => {
       this.#end = resolve;
     });
-    this.greeting = new Promise((resolve, reject) => {
-      this.#greeted = resolve;
-      void this.ended.then((reason) => reject(new Error(reason)));
-    });
+    this.greeting = this.#hear();
     this.#cancelGreeting = clock.after(greetingMs, () => this.close("The other side did not say who it is."));
     connection.listen({
       packet: (packet) => this.#guarded(() => this.#receive(packet)),
@@ -70,6 +67,13 @@ export class Session {
       },
       closed: (reason) => this.close(reason),
     });
+  }
+
+  /** Before the two have met: answers the other side's greeting with something that calls for another. */
+  retort(topic: string, body: unknown): Promise<[topic: string, body: unknown]> {
+    this.greeting = this.#hear();
+    this.tell(topic, body);
+    return this.greeting;
   }
 
   adopt(owner: SessionOwner): void {
@@ -130,6 +134,13 @@ export class Session {
     this.#questions.clear();
     this.#owner?.closed(reason);
     this.#end(reason);
+  }
+
+  #hear(): Promise<[topic: string, body: unknown]> {
+    return new Promise((resolve, reject) => {
+      this.#greeted = resolve;
+      void this.ended.then((reason) => reject(new Error(reason)));
+    });
   }
 
   #guarded(work: () => void): void {

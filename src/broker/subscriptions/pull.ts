@@ -17,7 +17,8 @@ export function receiptsOf({ subscriptionId, deliveries }: Pulled): Receipt[] {
 }
 
 /** A consumer that takes one batch. */
-export function pull(subscription: Subscription, { max, waitMs, signal }: PullRequest): Promise<Pulled> {
+export function pull(subscription: Subscription, request: PullRequest): Promise<Pulled> {
+  const { max, waitMs, bytes = limits.pageBytes, signal } = request;
   const { clock } = subscription.shared.runtime;
   return new Promise((resolve, reject) => {
     let hasWaited = waitMs <= 0;
@@ -32,7 +33,7 @@ export function pull(subscription: Subscription, { max, waitMs, signal }: PullRe
     };
     const answerNothing = (): void => answer([]);
     const attachment = subscription.attach({
-      room: () => ({ events: max, bytes: limits.pageBytes }),
+      room: () => ({ events: max, bytes }),
       deliver: (deliveries) => answer(deliveries),
       starved: () => (hasWaited ? answerNothing() : undefined),
       end(reason) {

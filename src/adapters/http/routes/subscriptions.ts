@@ -26,8 +26,10 @@ const receipts = listOf(z.string()).describe("The receipt of each delivery.");
 const lane = name.optional().describe("Default: every lane.");
 const done = { 204: ["Done."] } as const;
 
+const pullLimits = { items: limits.pageItems as number, bytes: limits.pageBytes, waitMs: limits.pullWaitMs as number };
+
 /** What consumers call. */
-export function consumerRoutes(): Route[] {
+export function consumerRoutes(most = pullLimits): Route[] {
   const adjust = (verb: "touch" | "release", summary: string): Route =>
     route({
       method: "POST",
@@ -66,8 +68,9 @@ export function consumerRoutes(): Route[] {
       },
       async handle({ params, body, signal, broker: { subscriptions } }) {
         const pulled = await subscriptions.pull(params.name, {
-          max: pageSize(body.max, 100),
-          waitMs: Math.min(parseDuration(body.wait ?? "0"), limits.pullWaitMs),
+          max: Math.min(pageSize(body.max, 100), most.items),
+          bytes: most.bytes,
+          waitMs: Math.min(parseDuration(body.wait ?? "0"), most.waitMs),
           signal: signal(),
         });
         const { subscriptionId, deliveries, finished } = pulled;

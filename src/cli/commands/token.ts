@@ -1,0 +1,119 @@
+import type { Command } from "commander";
+import type { Client } from "../../client/index.js";
+import { type ClientFlags, clientFlags, withClient } from "../connection.js";
+import { UsageError } from "../failure.js";
+import { harmless, print, printJson, warn } from "../terminal.js";
+import { table, text } from "../views/table.js";
+
+export function define(command: Command): void {
+  const verb = (name: string, summary: string): Command => command.command(name).description(summary);
+  defineCreate(verb("create", "Issue a token"));
+  defineShow(verb("list", "List the tokens in force"), listTokens);
+  defineRevoke(verb("revoke", "Revoke a token, all of a subject's, or a site's key"));
+  defineShow(verb("whoami", "Say whom the broker takes you for"), whoami);
+  defineShow(verb("key", "Print the broker's public key, for auth.issuers elsewhere"), publicKey);
+  defineEnrol(verb("enrol", "Issue the single-use token with which a site joins").alias("enroll"));
+  defineShow(verb("sites", "List the sites that are invited or enrolled"), listSites);
+}
+
+type Shown = [json: unknown, text: string];
+
+const show = (flags: ClientFlags, work: (client: Client) => Promise<Shown>): Promise<void> =>
+  withClient(flags, async (client) => {
+    const [json, words] = await work(client);
+    return flags.json ? printJson(json) : print(words);
+  });
+
+function defineShow(command: Command, work: (client: Client) => Promise<Shown>): void {
+  clientFlags(command).action((flags: ClientFlags) => show(flags, work));
+}
+
+/** Only the token goes to standard output, so that a shell can capture it. */
+function defineCreate(command: Command): void {
+  command
+    .argument("<subject>", "Who it is for")
+    .requiredOption(
+      "--role <role>",
+      "A role that it has; repeat it, or use commas",
+      (given, earlier: string[] = []) => [...earlier, ...given.split(",").map((role) => role.trim())],
+    )
+    .option("--ttl <duration>", "How long it lasts; default 30d");
+  clientFlags(command).action((subject: string, flags: ClientFlags & { role: string[]; ttl?: string }) =>
+    show(flags, async (client) => {
+      const issued = await client.tokens.issue({ subject, roles: flags.role, ttl: flags.ttl });
+      if (!flags.json)
+        warn(`Token ${issued.id} for ${issued.subject} expires at ${issued.expires}. It is not shown again.`);
+      return [issued, issued.token];
+    }),
+  );
+}
+
+function defineEnrol(command: Command): void {
+  command
+    .argument("<site>", "The name of the broker that is to join")
+    .option("--link <name>", "The accepting link whose terms it gets; default: the only one")
+    .option("--ttl <duration>", "How long it has to join; default 7d");
+  clientFlags(command).action((site: string, flags: ClientFlags & { link?: string; ttl?: string }) =>
+    show(flags, async (client) => {
+      const invited = await client.tokens.enrol({ site, link: flags.link, ttl: flags.ttl });
+      if (!flags.json)
+        warn(`Give this as the token of the link at ${site}, before ${invited.expires}, and leave it there.`);
+      return [invited, invited.token];
+    }),
+  );
+}
+
+function defineRevoke(command: Command): void {
+  command
+    .argument("[token]", "A token, or its id")
+    .option("--subject <subject>", "Every token that this subject has been given so far")
+    .option("--site <site>", "An enrolled site's key, or its invitation");
+  clientFlags(command).action((given: string | undefined, flags: ClientFlags & { subject?: string; site?: string }) => {
+    const { subject, site } = flags;
+    if ([given, subject, site].filter((one) => one !== undefined).length !== 1) {
+      throw new UsageError("Say what to revoke: a token or its id, or --subject, or --site.");
+    }
+    return show(flags, async ({ tokens }) => {
+      if (site !== undefined) await tokens.revokeSite(site);
+      else
+        await tokens.revoke(given === undefined ? { subject } : given.includes(".") ? { token: given } : { id: given });
+      return [{ revoked: true }, "Revoked."];
+    });
+  });
+}
+
+async function listTokens({ tokens }: Client): Promise<Shown> {
+  const items = await tokens.list();
+  const rows = table(items, [
+    text("ID", ({ id }) => id),
+    text("SUBJECT", ({ subject }) => subject),
+    text("ROLES", ({ roles }) => roles.join(",")),
+    text("EXPIRES", ({ expires }) => expires),
+    text("ISSUED BY", ({ issuedBy }) => issuedBy),
+  ]);
+  return [{ items }, items.length > 0 ? rows : "There are no tokens in force."];
+}
+
+async function listSites({ tokens }: Client): Promise<Shown> {
+  const items = await tokens.sites();
+  const rows = table(items, [
+    text("SITE", ({ site }) => site),
+    text("LINK", ({ link }) => link),
+    text("STATE", ({ state }) => state),
+    text("JOINED", ({ joined }) => joined),
+    text("INVITED UNTIL", ({ expires }) => expires),
+    text("KEY", ({ key }) => key),
+  ]);
+  return [{ items }, items.length > 0 ? rows : "No site is invited or enrolled."];
+}
+
+async function whoami({ tokens }: Client): Promise<Shown> {
+  const who = await tokens.whoami();
+  const until = who.expires ? `, until ${who.expires}` : "";
+  return [who, harmless(`${who.subject} at ${who.broker.name}, as ${who.roles.join(", ") || "no role"}${until}`)];
+}
+
+async function publicKey({ tokens }: Client): Promise<Shown> {
+  const { broker } = await tokens.whoami();
+  return [broker, broker.key];
+}

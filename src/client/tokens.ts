@@ -1,0 +1,49 @@
+import type {
+  Enrolment,
+  EnrolmentRequest,
+  IssuedToken,
+  RevocationRequest,
+  TokenInfo,
+  TokenRequest,
+  Whoami,
+} from "../protocol/tokens.js";
+import { pathOf } from "./http.js";
+import type { Requests } from "./requests.js";
+
+/** Tokens for people and programs, and the enrolment of sites. */
+export class Tokens {
+  readonly #requests: Requests;
+
+  constructor(requests: Requests) {
+    this.#requests = requests;
+  }
+
+  issue(request: TokenRequest): Promise<IssuedToken> {
+    return this.#requests.request("POST", "/v1/tokens", request);
+  }
+
+  /** Those in force that this broker issued, and that the caller may revoke. */
+  async list(): Promise<TokenInfo[]> {
+    return (await this.#requests.request<{ items: TokenInfo[] }>("GET", "/v1/tokens")).items;
+  }
+
+  revoke(which: RevocationRequest): Promise<void> {
+    return this.#requests.request("POST", "/v1/tokens/revoke", which);
+  }
+
+  whoami(): Promise<Whoami> {
+    return this.#requests.request("GET", "/v1/whoami");
+  }
+
+  enrol(request: EnrolmentRequest): Promise<Enrolment & { token: string }> {
+    return this.#requests.request("POST", "/v1/enrolments", request);
+  }
+
+  async sites(): Promise<Enrolment[]> {
+    return (await this.#requests.request<{ items: Enrolment[] }>("GET", "/v1/enrolments")).items;
+  }
+
+  revokeSite(site: string): Promise<void> {
+    return this.#requests.request("DELETE", pathOf("enrolments", site));
+  }
+}
