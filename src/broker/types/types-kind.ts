@@ -2,11 +2,12 @@ import { bothFilters } from "../../core/history/planner.js";
 import { SavedMap } from "../../core/state/saved-map.js";
 import { Family, type Member } from "../../core/types/family.js";
 import { FieldCheck } from "../../core/types/field-check.js";
-import { checkQueryFields, checkSubscriptionFields } from "../../core/types/selection-check.js";
+import { checkQueryFields, checkSequenceFields, checkSubscriptionFields } from "../../core/types/selection-check.js";
 import { fullVersion, withVersion } from "../../core/types/versions.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { Query } from "../../protocol/query.js";
 import { within } from "../../protocol/resources/check.js";
+import type { SequenceSpec } from "../../protocol/resources/sequence.js";
 import type { SubscriptionSpec } from "../../protocol/resources/subscription.js";
 import { type TypeSpec, type TypeStatus, type TypeVersion, typeSpec } from "../../protocol/resources/type.js";
 import { formatTime } from "../../protocol/time.js";
@@ -63,6 +64,7 @@ export class TypesKind implements Kind<TypeSpec, TypeStatus> {
   vet(kind: string, name: string, spec: unknown, file: Declared | undefined): void {
     const family = file ? this.#familyOf(file) : this.family;
     if (kind === "subscriptions") checkSubscriptionFields(new FieldCheck(family.schemasOf), spec as SubscriptionSpec);
+    if (kind === "sequences") checkSequenceFields(new FieldCheck(family.schemasOf), spec as SequenceSpec);
     const parent = kind === this.kind ? (spec as TypeSpec).extends : undefined;
     if (parent !== undefined) family.checkParent(name, parent);
   }

@@ -1,5 +1,6 @@
-import type { Query } from "../../protocol/query.js";
+import type { Query, SequenceShape } from "../../protocol/query.js";
 import { type Path, within } from "../../protocol/resources/check.js";
+import type { SequenceSpec } from "../../protocol/resources/sequence.js";
 import type { SubscriptionSpec } from "../../protocol/resources/subscription.js";
 import { isRecordField } from "../history/keys.js";
 import { parseStat } from "../history/stats.js";
@@ -17,13 +18,19 @@ export function checkSubscriptionFields(check: FieldCheck, { filter, template, l
   for (const [rank, lane] of lanes?.entries() ?? []) filterAt(check, ["lanes", rank, "filter"], lane.filter, types);
 }
 
-/** The same for a query, or for a rule that is written like one. */
+export function checkSequenceFields(
+  check: FieldCheck,
+  spec: SequenceShape & Pick<SequenceSpec, "filter">,
+  given?: Types,
+): void {
+  const types = filterAt(check, ["filter"], spec.filter, given);
+  for (const key of ["first", "followedBy", "notFollowedBy"] as const) filterAt(check, [key], spec[key], types);
+}
+
 export function checkQueryFields(check: FieldCheck, query: Query): void {
   const types = filterAt(check, ["filter"], query.filter, query.type === undefined ? undefined : [query.type]);
   filterAt(check, ["having"], query.having, types);
-  for (const key of ["first", "followedBy", "notFollowedBy"] as const) {
-    filterAt(check, ["sequence", key], query.sequence?.[key], types);
-  }
+  within(["sequence"], () => query.sequence && checkSequenceFields(check, query.sequence, types));
   for (const key of ["raise", "clear"] as const) {
     if (typeof query.intervals === "object") filterAt(check, ["intervals", key], query.intervals[key], undefined);
   }

@@ -4,6 +4,7 @@ import type { InhibitionSpec, InhibitionStatus } from "./inhibition.js";
 import type { InputSpec, InputStatus } from "./input.js";
 import type { RoleSpec, RoleStatus } from "./role.js";
 import type { RuleSpec, RuleStatus } from "./rule.js";
+import type { SequenceSpec, SequenceStatus } from "./sequence.js";
 import type { SessionSpec, SessionStatus } from "./session.js";
 import type { SilenceSpec, SilenceStatus } from "./silence.js";
 import type { SubscriptionSpec, SubscriptionStatus } from "./subscription.js";
@@ -29,6 +30,7 @@ export interface Kinds {
   roles: { spec: RoleSpec; status: RoleStatus };
   rules: { spec: RuleSpec; status: RuleStatus };
   sessions: { spec: SessionSpec; status: SessionStatus };
+  sequences: { spec: SequenceSpec; status: SequenceStatus };
   types: { spec: TypeSpec; status: TypeStatus };
 }
 

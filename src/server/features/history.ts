@@ -4,6 +4,7 @@ import { typeRoutes } from "../../adapters/http/routes/types.js";
 import { compileSchema } from "../../adapters/json-schema/compiler.js";
 import { QueryThread } from "../../adapters/query-thread/query-thread.js";
 import { Queries } from "../../broker/history/queries.js";
+import { SequencesKind } from "../../broker/history/sequences-kind.js";
 import { SessionsKind } from "../../broker/history/sessions-kind.js";
 import { TypesKind } from "../../broker/types/types-kind.js";
 import { feature } from "../feature.js";
@@ -19,7 +20,7 @@ export const history = feature({
         sessions = new SessionsKind(broker.clock);
         types = new TypesKind(broker, compileSchema);
         broker.channels.addAdmission(types.enforcer.admission);
-        return [types, sessions];
+        return [types, sessions, new SequencesKind(broker)];
       },
       endpoints(broker) {
         thread = new QueryThread(broker.channels.reader.store);
