@@ -6,6 +6,7 @@ import { severity } from "../../protocol/event.js";
 import { limits } from "../../protocol/limits.js";
 import { messageOf } from "../../protocol/problem.js";
 import type { BrokerApi } from "../api.js";
+import type { AlarmView } from "../log/alarm-view.js";
 import type { Cancel } from "../ports/clock.js";
 import { loadBoard } from "./load-board.js";
 
@@ -35,10 +36,11 @@ export class Projection {
     return { ...now, trusted: this.#guard.trusted(now) };
   }
 
-  async open(): Promise<void> {
+  async open(alarms: AlarmView): Promise<void> {
     const { channels, clock, state } = this.broker;
     this.board = await loadBoard(this.broker);
     channels.follow({
+      alarms,
       committed: (channel, entries) => {
         this.board.committed(channel, entries, clock.now().wall);
         this.poke();
@@ -57,6 +59,13 @@ export class Projection {
     this.#running = false;
     this.#timer?.cancel();
     this.#retry?.();
+    await this.#flushing;
+  }
+
+  /** Resolves once the transitions so far are in the log, or have failed to get there. */
+  async settled(): Promise<void> {
+    // The one under way may have begun before the latest of them.
+    await this.#flushing;
     await this.#flushing;
   }
 

@@ -1,11 +1,13 @@
 import { Silence } from "../../core/alarms/silences.js";
-import { messageOf } from "../../protocol/problem.js";
+import { messageOf, TocsinError } from "../../protocol/problem.js";
 import { type SilenceSpec, type SilenceStatus, silenceSpec } from "../../protocol/resources/silence.js";
 import { formatTime } from "../../protocol/time.js";
 import type { BrokerApi } from "../api.js";
-import type { Declarer, Kind } from "../kind.js";
+import type { Declarer, Kind, KindGuard } from "../kind.js";
 import type { Cancel } from "../ports/clock.js";
 import type { Projection } from "./projection.js";
+import { isForeign, SharedSilences } from "./shared-silences.js";
+import { silenceGuard } from "./silence-guard.js";
 
 /** How long a silence that the API made is kept after its end, and how often that is looked at. */
 const keptMs = 5 * 86_400_000;
@@ -15,6 +17,8 @@ export class SilencesKind implements Kind<SilenceSpec, SilenceStatus> {
   readonly kind = "silences";
   readonly summary = "Keep some alarms from being announced for a time";
   readonly schema = silenceSpec;
+  readonly guard: KindGuard<SilenceSpec>;
+  readonly #shared: SharedSilences;
   readonly #fromApi = new Set<string>();
   /** The alarms that each holds. One count serves a whole list of silences. */
   #held: Map<string, number> | undefined;
@@ -23,7 +27,22 @@ export class SilencesKind implements Kind<SilenceSpec, SilenceStatus> {
   constructor(
     private readonly broker: BrokerApi,
     private readonly projection: Projection,
-  ) {}
+  ) {
+    this.guard = silenceGuard(projection);
+    this.#shared = new SharedSilences(broker, projection);
+  }
+
+  open(): Promise<void> {
+    return this.#shared.open();
+  }
+
+  *implicit(): Iterable<string> {
+    for (const { name } of this.projection.board.muting.silences.values()) if (isForeign(name)) yield name;
+  }
+
+  implicitSpec(name: string): SilenceSpec | undefined {
+    return this.projection.board.muting.silences.get(name)?.spec;
+  }
 
   check(name: string, spec: SilenceSpec): void {
     new Silence(name, spec);
@@ -33,12 +52,16 @@ export class SilencesKind implements Kind<SilenceSpec, SilenceStatus> {
     this.projection.board.muting.silences.set(new Silence(name, spec), this.projection.now().wall);
     if (declaredBy === "api") this.#fromApi.add(name);
     else this.#fromApi.delete(name);
+    this.#shared.changed(name);
     this.projection.poke();
   }
 
   remove(name: string): void {
+    if (isForeign(name))
+      throw new TocsinError("conflict", `${name} was made at ${name.split("@")[1]}. Delete it there.`);
     this.projection.board.muting.silences.delete(name);
     this.#fromApi.delete(name);
+    this.#shared.changed(name);
     this.projection.poke();
   }
 
@@ -51,14 +74,13 @@ export class SilencesKind implements Kind<SilenceSpec, SilenceStatus> {
   }
 
   started(): void {
-    this.#cancel = this.broker.clock.after(tidyMs, () => {
-      this.started();
-      this.#tidy();
-    });
+    this.#shared.start();
+    this.#tidy();
   }
 
-  stop(): void {
+  stop(): Promise<void> {
     this.#cancel?.();
+    return this.#shared.stop();
   }
 
   #count(): Map<string, number> {
@@ -77,8 +99,10 @@ export class SilencesKind implements Kind<SilenceSpec, SilenceStatus> {
   }
 
   #tidy(): void {
-    const { resources, logger } = this.broker;
+    const { resources, logger, clock } = this.broker;
+    this.#cancel = clock.after(tidyMs, () => this.#tidy());
     const before = this.projection.now().trusted - keptMs;
+    this.#shared.tidy(before);
     for (const { name, schedule } of this.projection.board.muting.silences.values()) {
       if (schedule.until > before || !this.#fromApi.has(name)) continue;
       resources.delete(this.kind, name, { subject: "tocsin" }).catch((error: unknown) => {

@@ -12,6 +12,7 @@ import { isOwnChannel } from "../../protocol/names.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 import type { Published, Writer } from "../api.js";
 import type { Runtime } from "../runtime.js";
+import type { AlarmView } from "./alarm-view.js";
 import { Appender, type AppenderHost, type Claim } from "./appender.js";
 import { Channel } from "./channel.js";
 import { Reader } from "./reader.js";
@@ -34,6 +35,8 @@ export interface Follower {
   removed?(channel: string, positions: RangeSet): void;
   /** Makes durable all that it has made of the commits so far. */
   save?(): Promise<void>;
+  /** Offered to the subscriptions, by the one follower that keeps the alarms. */
+  readonly alarms?: AlarmView;
 }
 
 /** Decides whether the store has room. */
@@ -59,6 +62,7 @@ export class Log {
   readonly reader: Reader;
   keys = new AlarmKeys(new SavedMap(keysPrefix));
   queuedBytes = 0;
+  alarms: AlarmView | undefined;
   /** Given so far, in all channels together. */
   positions = 0;
   /** When each publish that awaits its commit was made, oldest first. */
@@ -115,6 +119,7 @@ export class Log {
 
   follow(follower: Follower): () => void {
     this.#followers.add(follower);
+    this.alarms ??= follower.alarms;
     return () => this.#followers.delete(follower);
   }
 

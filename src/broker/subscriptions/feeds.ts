@@ -1,3 +1,4 @@
+import type { Unanswered } from "../../core/delivery/escalations.js";
 import type { LogView, Progress } from "../../core/delivery/progress.js";
 import { allOf } from "../../core/filter/compile.js";
 import { FilterIndex } from "../../core/filter/filter-index.js";
@@ -32,6 +33,10 @@ export class Feeds implements LogView, Debts {
 
   newest(channel: string, alarmkey: string): number {
     return this.log.keys.newest(channel, alarmkey);
+  }
+
+  unanswered(alarmkey: string): Unanswered | undefined {
+    return this.log.alarms?.unanswered(alarmkey);
   }
 
   replayed(): void {

@@ -1,9 +1,10 @@
+import { compileGroupField } from "../../core/alarms/grouping.js";
 import { lanesOf } from "../../core/delivery/plan.js";
 import type { Selector } from "../../core/delivery/routing.js";
 import { compileFilter, compileTemplate } from "../../core/filter/compile.js";
 import { isPattern } from "../../protocol/names.js";
 import { type Path, SpecError, within } from "../../protocol/resources/check.js";
-import type { Start, SubscriptionSpec } from "../../protocol/resources/subscription.js";
+import type { LaneSpec, Start, SubscriptionSpec } from "../../protocol/resources/subscription.js";
 import { either } from "../../protocol/wording.js";
 import type { Catalog } from "../catalog.js";
 
@@ -19,6 +20,19 @@ function checkSelector({ filter, template, match }: Selector, catalog: Catalog):
   if (filter !== undefined) within(["filter"], () => compileFilter(filter));
   if (template !== undefined) within(["template"], () => compileTemplate(template));
   for (const [name, options] of Object.entries(match ?? {})) within(["match"], () => catalog.matcher(name, options));
+}
+
+function checkSummaries({ digest, escalate, limit }: LaneSpec, spec: SubscriptionSpec): void {
+  for (const [index, field] of (digest?.by ?? []).entries())
+    within(["digest", "by", index], () => compileGroupField(field));
+  if (digest && escalate)
+    throw new SpecError(["digest"], "a lane cannot both digest and escalate. Use two subscriptions.");
+  if ((digest || escalate) && (limit?.count ?? spec.limit?.count) !== undefined) {
+    throw new SpecError(
+      [digest ? "digest" : "escalate"],
+      "this does not deliver events one for one, so a limit cannot count them. Limit it with `for` or `until`.",
+    );
+  }
 }
 
 /** The policies that a spec asks for, each with the place that asks. */
@@ -45,6 +59,7 @@ export function checkSubscription(spec: SubscriptionSpec, catalog: Catalog, offe
   lanesOf(spec).forEach((lane, rank) => {
     within(["lanes", rank], () => {
       checkSelector(lane, catalog);
+      checkSummaries(lane, spec);
       for (const [name, options] of Object.entries(lane.policies ?? {}))
         within(["policies"], () => catalog.gate(name, options));
     });

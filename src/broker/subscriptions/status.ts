@@ -10,6 +10,8 @@ const rounded = (value: number): number => Math.round(value * 1000) / 1000;
 
 function heldBy({ dispatcher, sink }: Subscription, lane: Lane, now: Moment): string | null {
   const next = lane.next();
+  if (next === undefined && lane.gathering.size > 0) return "digest";
+  if (next === undefined && lane.plan.escalate && lane.active > lane.flying) return "escalation";
   if (next === undefined || next === "loading") return null;
   if (dispatcher.hasEnded(lane, now.trusted) && next.attempt === 0) return "limit";
   const hold = dispatcher.hold(next, now)?.by;

@@ -5,6 +5,7 @@ import type { Progress } from "../../core/delivery/progress.js";
 import { Routing, type RoutingSpec } from "../../core/delivery/routing.js";
 import type { Track } from "../../core/delivery/track.js";
 import type { Entry } from "../../core/log/entry.js";
+import { alarmChannels } from "../../protocol/alarm.js";
 import { limits } from "../../protocol/limits.js";
 import type { HoleReason } from "../../protocol/resources/channel.js";
 import type { Explanation } from "../../protocol/resources/subscription.js";
@@ -18,6 +19,9 @@ type Verdict = Omit<Explanation, "subscription" | "id">;
 
 const endings: Record<Outcome, string> = {
   delivered: "It was delivered, and acknowledged",
+  digested: "It was delivered in a digest, which was acknowledged",
+  unescalated:
+    "Its alarm was acknowledged or had ended, or it told of one that was not escalated, so it was passed over",
   skipped: "An operator skipped it",
   consolidated: "It was dropped for a newer event with its alarmkey",
   expired: "It was past its expirytime when its turn came",
@@ -52,6 +56,16 @@ export async function explain(
       const { channel, position } = ("entry" in found && found.entry.copyOf) || { ...found, channel: progress.channel };
       return { ...named, ...(await judge(subscription, progress, found)), channel, position };
     }
+  }
+  const transitions = subscription.backlog.channels.get(alarmChannels.announced);
+  const trail = transitions && (await subscription.shared.log.alarms?.trace(id, source));
+  if (transitions && trail && sight(trail.cause.channel, trail.cause)) {
+    if ("verdict" in trail)
+      return { ...named, ...trail.verdict, channel: trail.cause.channel, position: trail.cause.position };
+    const { announced: entry, preface } = trail;
+    const { channel, position } = entry;
+    const verdict = await judge(subscription, transitions, { entry, position });
+    return { ...named, ...verdict, detail: preface + verdict.detail, channel, position };
   }
   const where = subscription.about.channels.join(", ");
   const detail = `No event with this id was found in ${where}. It never arrived there, or was removed over ${limits.duplicateWindow} events ago.`;
@@ -119,6 +133,20 @@ function judgeOwed(subscription: Subscription, track: Track, entry: Entry): Verd
     return verdict("finished", "A limit was reached before its turn. Raise or remove the limit to get it.");
   }
   if (backlog.plan.paused) return held("paused", "The subscription is paused.");
+  if (item.state === "resting" && item.attempt === 0) {
+    const detail =
+      "It waits to be escalated or repeated, which happens if its alarm is then unacknowledged and not muted.";
+    return held("escalation", detail, item.deadline - now.mono);
+  }
+  if (item.state === "gathered" && item.digest?.entry)
+    return verdict("in-flight", `It is in the digest ${item.digest.entry.id}, which is not yet acknowledged.`);
+  const closesIn = (item.digest?.closes ?? item.since + (lane.plan.digest?.windowMs ?? 0)) - now.wall;
+  if (lane.plan.digest && closesIn > 0 && !item.digest?.entry)
+    return held(
+      "digest",
+      `It waits for the digest ${item.digest ? `of ${item.digest.group}` : "of its group"} to close.`,
+      closesIn,
+    );
   if (item.state === "resting")
     return held(
       "retry",

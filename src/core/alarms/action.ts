@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { EventInput } from "../../protocol/event.js";
+import { type EventInput, severity } from "../../protocol/event.js";
 import { limits } from "../../protocol/limits.js";
 import { checkName } from "../../protocol/names.js";
 import { checked } from "../../protocol/resources/fields.js";
@@ -31,7 +31,7 @@ const alarmAction = z.object({
 });
 
 /** With no spec, the silence was deleted. */
-const silenceAction = z.object({ name: checked(checkName, "night"), by, spec: z.unknown().optional() });
+const silenceAction = z.object({ name: checked(checkName, "night"), spec: z.unknown().optional() });
 
 interface Timed {
   readonly id: string;
@@ -47,7 +47,9 @@ export function alarmActionEvent({ id, at, verb, ...data }: AlarmAction, site: s
   return { id, time: formatTime(at), type: actionPrefix + verb, subject, severitynumber, site, data };
 }
 
-export function silenceActionEvent({ id, at, ...data }: SilenceAction, severitynumber: number): EventInput {
+/** It is critical, so that on a slow link it overtakes the storm that it is to silence. */
+export function silenceActionEvent({ id, at, ...data }: SilenceAction): EventInput {
+  const severitynumber = severity.critical;
   return { id, time: formatTime(at), type: `${actionPrefix}silence`, subject: data.name, severitynumber, data };
 }
 

@@ -18,6 +18,8 @@ export class Silence {
   constructor(
     readonly name: string,
     readonly spec: SilenceSpec,
+    /** It holds only the alarms whose events entered at this broker. */
+    private readonly site?: string,
   ) {
     const { key, filter, matchers, channel } = spec;
     if ((key ?? filter ?? matchers ?? channel) === undefined)
@@ -33,7 +35,8 @@ export class Silence {
     this.schedule = new Schedule(spec);
   }
 
-  reaches({ channel }: AlarmRecord): boolean {
+  reaches({ channel, site }: AlarmRecord): boolean {
+    if (this.site !== undefined && this.site !== site) return false;
     return this.spec.channel === undefined || matchesPattern(this.spec.channel, channel);
   }
 }

@@ -3,6 +3,7 @@ import type { RangeSet } from "../log/range-set.js";
 import type { StateWrite } from "../state/row.js";
 import { SavedMap } from "../state/saved-map.js";
 import { Allowance, type SavedAllowance } from "./allowance.js";
+import { Escalations } from "./escalations.js";
 import type { Now } from "./gate.js";
 import type { Outcome } from "./history.js";
 import type { Item } from "./item.js";
@@ -19,7 +20,10 @@ export const rows = {
   routing: "routing/",
   cursor: "cursor/",
   keys: "keys/",
+  told: "told/",
 } as const;
+
+const none: readonly Item[] = [];
 
 interface SavedHead {
   id: string;
@@ -51,6 +55,9 @@ export class Backlog {
   readonly channels = new Map<string, Progress>();
   readonly locks = new KeyLocks();
   readonly order: KeyOrder;
+  readonly escalations: Escalations;
+  /** Some lane escalates. */
+  escalates = false;
   readonly #unsaved = new Set<Progress>();
   #writes: StateWrite[] = [];
   #headUnsaved = true;
@@ -67,14 +74,21 @@ export class Backlog {
       (stored?.rows ?? [])
         .filter(([key]) => key.startsWith(prefix))
         .map(([key, text]) => [key.slice(prefix.length), text]);
-    const keysPrefix = options.prefix + rows.keys;
-    this.order = new KeyOrder(
+    const savedMap = <Value>(row: string): SavedMap<Value> =>
       new SavedMap(
-        keysPrefix,
-        under(rows.keys).map(([key, text]) => [keysPrefix + key, text]),
-      ),
+        options.prefix + row,
+        under(row).map(([key, text]) => [options.prefix + row + key, text]),
+      );
+    this.escalations = new Escalations(
+      savedMap(rows.told),
+      (key) => options.log.unanswered(key),
+      (item, outcome, wall) => this.settle(item, outcome, wall),
+    );
+    this.order = new KeyOrder(
+      savedMap(rows.keys),
       () => this.#mattering(),
       ([channel, position]) => this.#doubt(channel, position),
+      stored ? now.wall : Number.NEGATIVE_INFINITY,
     );
     const [headRow] = under(rows.head);
     if (stored === undefined || headRow === undefined) {
@@ -146,6 +160,7 @@ export class Backlog {
       }
     }
     if (reroutes || consolidated !== this.consolidates) this.review();
+    else this.#reconsider();
   }
 
   /** Owes the channel's events after `start`. */
@@ -189,11 +204,20 @@ export class Backlog {
   }
 
   settle(item: Item, outcome: Outcome | undefined, wall: number): void {
-    const { entry, track } = item;
+    const { entry, track, digest } = item;
+    const isCarrier = digest !== undefined && item.state !== "gathered";
+    for (const passenger of isCarrier ? digest.passengers : none) {
+      if (outcome === "digested") this.settle(passenger, outcome, wall);
+      else this.#regather(passenger);
+    }
     track.progress.settle(item, outcome, wall);
     this.#unsaved.add(track.progress);
     if (entry.alarmkey === undefined) return;
-    if (outcome === "delivered") this.order.acknowledged(entry.alarmkey, entry);
+    if (this.escalates) this.escalations.settled(entry.alarmkey, item, entry.cleared && this.#isLatest(item));
+    // A clear that was passed over leaves the receiver in the true state, so an older raise must not come as news.
+    const standsAsSent = outcome === "unescalated" && entry.cleared;
+    if (standsAsSent) this.order.sent(entry.alarmkey, entry);
+    if (outcome === "delivered" || standsAsSent) this.order.acknowledged(entry.alarmkey, entry);
     this.locks.yield(entry.alarmkey, item);
   }
 
@@ -212,6 +236,8 @@ export class Backlog {
   /** Tracks were moved wholesale, so what was gathered from their items is gathered again. */
   review(): void {
     this.locks.review();
+    this.escalations.review();
+    this.#reconsider();
     this.order.unsee();
     if (!this.consolidates) return;
     for (const progress of this.channels.values()) {
@@ -225,7 +251,7 @@ export class Backlog {
     const { prefix } = this.options;
     const writes = this.#writes;
     this.#writes = [];
-    writes.push(...this.order.changes());
+    writes.push(...this.order.changes(), ...this.escalations.told.changes());
     if (this.#headUnsaved) {
       const lanes = this.lanes.map(({ name, allowance }): SavedHead["lanes"][number] => [name, allowance.saved(now)]);
       const head: SavedHead = { id: this.id, routing: this.routing.id, all: this.allowance.saved(now), lanes };
@@ -243,6 +269,26 @@ export class Backlog {
     return writes;
   }
 
+  /** Digests that have not left, and alarms that wait to be escalated, are looked at afresh. */
+  #reconsider(): void {
+    const items = [...this.channels.values()].flatMap(({ open }) => [...open.values()]);
+    const sent = new Set(items.flatMap(({ state, digest }) => (state === "flying" ? (digest ?? []) : [])));
+    for (const { gathering } of this.lanes) gathering.clear();
+    for (const item of items) {
+      if (item.digest ? !sent.has(item.digest) : item.state === "resting" && item.attempt === 0) this.#regather(item);
+    }
+  }
+
+  #isLatest(item: Item): boolean {
+    const { channel, position, alarmkey = "" } = item.entry;
+    return this.options.log.newest(channel, alarmkey) <= position && !this.isSuperseded(item);
+  }
+
+  #regather(item: Item): void {
+    item.digest = undefined;
+    item.track.progress.move(item, "returned");
+  }
+
   #newRouting(id: number, spec: RoutingSpec): Routing {
     const routing = new Routing(id, spec, this.options.matcher);
     this.#writes.push([this.options.prefix + rows.routing + id, JSON.stringify(spec)]);
@@ -251,6 +297,7 @@ export class Backlog {
 
   #configure(plan: Plan, now: Now): void {
     this.plan = plan;
+    this.escalates = plan.lanes.some(({ escalate }) => escalate);
     this.allowance.configure(plan, now);
     this.lanes = plan.lanes.map((lanePlan, rank) => {
       const lane = this.lanes.find(({ name }) => name === lanePlan.name) ?? new Lane(lanePlan, rank);

@@ -9,6 +9,8 @@ export interface Delivery {
   readonly rank: number;
   readonly attempt: number;
   readonly superseded: boolean;
+  /** `entry` is a digest or a reminder, made for this delivery. It has the place and origin of the event behind it. */
+  readonly made?: boolean;
 }
 
 /** What a receipt says. It stays good across restarts, and for no other subscription. */

@@ -2,9 +2,11 @@ import { severity } from "../../protocol/event.js";
 import type { Entry } from "../log/entry.js";
 import type { Backlog } from "./backlog.js";
 import type { Delivery } from "./delivery.js";
+import { isCall } from "./escalations.js";
 import type { Now } from "./gate.js";
 import type { Item } from "./item.js";
 import type { Hold, Lane } from "./lane.js";
+import type { DigestPlan, EscalationPlan } from "./plan.js";
 import type { Manner, Room } from "./room.js";
 
 /** The time, with the one by which things expire (clock-guard.ts). */
@@ -111,13 +113,23 @@ export class Dispatcher {
 
   /** The event need not be in memory, as after a restart. */
   ack(entry: Entry, now: Now): void {
-    const item =
-      this.item(entry.channel, entry.position) ?? this.backlog.channels.get(entry.channel)?.adopt(entry, now.wall);
+    const { backlog } = this;
+    const open = this.item(entry.channel, entry.position);
+    // Such an event has to be delivered again, or the consumer would end in the older one's state.
+    if (!open?.wasHanded && entry.alarmkey !== undefined && backlog.order.wasUndone(entry.alarmkey, entry)) return;
+    const item = open ?? backlog.channels.get(entry.channel)?.adopt(entry, now.wall);
     if (item === undefined) return;
+    const { lane } = item.track;
+    lane.acknowledged++;
+    if (item.digest) {
+      // A receipt from before a restart says nothing of a digest that was put together since.
+      backlog.settle(item, item.digest.entry ? "digested" : "delivered", now.wall);
+      return;
+    }
     // It may have been handed out before a restart, which this process did not see.
-    if (entry.alarmkey !== undefined) this.backlog.order.sent(entry.alarmkey, entry);
-    item.track.lane.acknowledged++;
-    this.backlog.settle(item, "delivered", now.wall);
+    if (entry.alarmkey !== undefined) backlog.order.sent(entry.alarmkey, entry);
+    if (lane.plan.escalate?.repeatMs !== undefined && isCall(entry) && lane.hasSpareRoom) this.#keepForRepeat(item);
+    else backlog.settle(item, "delivered", now.wall);
   }
 
   fail(item: Item, reason: string, delayMs: number, now: Now): void {
@@ -127,8 +139,12 @@ export class Dispatcher {
     progress.remember(item);
     this.backlog.changed(progress);
     if (item.failures >= this.backlog.plan.maxAttempts) {
-      this.#land(item, "dying");
-      this.dying.push(item);
+      // Each event of a digest becomes a dead letter of its own.
+      for (const each of [...(item.digest?.passengers ?? []), item]) {
+        Object.assign(each, { digest: undefined, failures: item.failures, reason });
+        this.#land(each, "dying");
+        this.dying.push(each);
+      }
     } else if (delayMs > 0) {
       this.#land(item, "resting");
       this.#expect(item, now.mono + delayMs);
@@ -174,10 +190,13 @@ export class Dispatcher {
   /** The lane's next event if it may go now, once what need not go at all has been dropped. */
   #ready(lane: Lane, manner: Manner, now: Moment): Item | "loading" | undefined {
     const { backlog } = this;
+    const { digest, escalate } = lane.plan;
     for (;;) {
-      const item = lane.next();
+      const item = lane.gathering.sealed ?? lane.next();
+      if (item === undefined && this.#seal(lane, now)) continue;
       if (item === undefined) lane.credit = 0;
       if (item === undefined || item === "loading") return item;
+      if (item.digest) return this.#isHeld(item, now) ? undefined : item;
       if (item.attempt === 0 && (backlog.allowance.usedUp || lane.allowance.usedUp)) return undefined;
       const { entry } = item;
       const key = entry.alarmkey;
@@ -192,14 +211,76 @@ export class Dispatcher {
           continue;
         }
       }
-      const hold = this.hold(item, now);
-      if (hold) {
-        this.readyAt = Math.min(this.readyAt, now.mono + hold.ms);
+      if (digest) {
+        if (this.#gather(item, digest, now) || this.#seal(lane, now)) continue;
         return undefined;
       }
+      if (escalate && key !== undefined && item.attempt === 0 && !backlog.plan.paused) {
+        const verdict = this.#escalate(item, escalate, now);
+        if (verdict === "aside") continue;
+        if (verdict === "blocked") return undefined;
+      }
+      if (this.#isHeld(item, now)) return undefined;
       if (key === undefined || !manner.parallel || backlog.locks.isFree(key, item)) return item;
       backlog.locks.park(key, item);
     }
+  }
+
+  #isHeld(item: Item, now: Now): boolean {
+    const hold = this.hold(item, now);
+    if (hold) this.#wakeIn(hold.ms, now);
+    return hold !== undefined;
+  }
+
+  #wakeIn(ms: number, now: Now): void {
+    this.readyAt = Math.min(this.readyAt, now.mono + ms);
+  }
+
+  /** Returns whether the item went into a digest. Rates and plug-ins' policies are for the digest as a whole. */
+  #gather(item: Item, plan: DigestPlan, now: Now): boolean {
+    const { lane } = item.track;
+    const ms = item.since + lane.plan.delayMs - now.wall;
+    if (ms > 0) this.#wakeIn(ms, now);
+    if (ms > 0 || (lane.isFull && item.state === "queued")) return false;
+    lane.gathering.add(item, plan);
+    return true;
+  }
+
+  /** Closes the oldest digest if its time has come, or if the open ones have filled the lane. */
+  #seal(lane: Lane, now: Now): boolean {
+    const { gathering } = lane;
+    const { first } = gathering;
+    if (first === undefined || this.backlog.plan.paused) return false;
+    const isDue = first.closes <= now.wall || (lane.isFull && 2 * gathering.size > lane.active);
+    if (isDue) gathering.seal(first);
+    else this.#wakeIn(first.closes - now.wall, now);
+    return isDue;
+  }
+
+  /** An event that is not due rests `aside`, so that it holds up no other, unless the lane has no room for that. */
+  #escalate(item: Item, plan: EscalationPlan, now: Now): "send" | "aside" | "blocked" {
+    const { backlog } = this;
+    const verdict = backlog.escalations.judge(item, plan, backlog.isSuperseded(item), now.wall);
+    if (verdict === "send") return verdict;
+    if (typeof verdict === "string") {
+      backlog.settle(item, verdict, now.wall);
+    } else if (item.track.lane.isFull && item.state === "queued") {
+      this.#wakeIn(verdict, now);
+      return "blocked";
+    } else {
+      this.#land(item, "resting");
+      this.#expect(item, now.mono + verdict);
+    }
+    return "aside";
+  }
+
+  #keepForRepeat(item: Item): void {
+    const { progress } = item.track;
+    item.attempt = item.failures = 0;
+    progress.remember(item);
+    this.backlog.changed(progress);
+    this.backlog.locks.unlock(item.entry.alarmkey as string, item);
+    this.#land(item, "returned");
   }
 
   /** Counting a backlog is also how its newest events come to be seen. */
@@ -212,23 +293,37 @@ export class Dispatcher {
 
   #launch(item: Item, manner: Manner, now: Now, deliveries: Delivery[]): boolean {
     const { backlog } = this;
-    const { entry, track } = item;
+    const { track, digest } = item;
     const { lane, progress } = track;
     const isNew = item.attempt++ === 0;
-    const superseded = backlog.isSuperseded(item);
+    const tells = backlog.escalates && !digest && backlog.escalations.sent(item, now.wall);
+    let { entry } = item;
+    if (digest) entry = digest.summarise(item, backlog.id, (member) => backlog.isSuperseded(member));
+    else if (lane.plan.escalate) entry = backlog.escalations.guise(entry);
+    // An escalation has just been checked against the alarm itself.
+    const superseded = !digest && !(tells && lane.plan.escalate) && backlog.isSuperseded(item);
+    item.wasHanded = true;
     progress.move(item, "flying");
     this.#expect(item, manner.patient ? never : now.mono + backlog.plan.ackWaitMs);
     if (entry.alarmkey !== undefined) {
       backlog.order.sent(entry.alarmkey, entry);
+      if (!superseded) backlog.order.handed(entry.alarmkey, entry);
       if (manner.parallel) backlog.locks.lock(entry.alarmkey, item);
     }
     lane.delivered++;
     for (const [, gate] of lane.plan.gates) gate.spend?.(entry, now);
-    deliveries.push({ entry, lane: lane.name, rank: lane.rank, attempt: item.attempt, superseded });
+    deliveries.push({
+      entry,
+      lane: lane.name,
+      rank: lane.rank,
+      attempt: item.attempt,
+      superseded,
+      made: entry !== item.entry,
+    });
 
     const laneMustSave = lane.allowance.spend(now, isNew);
-    if (!backlog.allowance.spend(now, isNew) && !laneMustSave) return false;
-    // After a restart it must be known as one of those already counted.
+    if (!backlog.allowance.spend(now, isNew) && !laneMustSave && !tells) return false;
+    // After a restart it must be known as one of those already counted or told.
     progress.remember(item);
     backlog.changed(progress);
     backlog.changed();

@@ -1,6 +1,7 @@
 import { type StateWrite, sortable } from "../state/row.js";
 
-export type Outcome = "delivered" | "skipped" | "consolidated" | "expired" | "dead-lettered";
+export type Outcome =
+  "delivered" | "digested" | "unescalated" | "skipped" | "consolidated" | "expired" | "dead-lettered";
 
 /** The events of one lane between two positions that met one end within one second. */
 export type Run = [routing: number, rank: number, from: number, to: number, outcome: Outcome, at: number];

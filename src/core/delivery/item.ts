@@ -1,16 +1,18 @@
 import type { Entry } from "../log/entry.js";
+import type { Digest } from "./digest.js";
 import type { Track } from "./track.js";
 
 /**
  * - `queued`: in its track's window, and not yet handed out.
  * - `flying`: handed out, and not yet settled.
- * - `resting`: it failed, and waits out a delay.
+ * - `resting`: it failed and waits out a delay, or it waits to be escalated.
+ * - `gathered`: it is in a digest, which is still open or which another item carries.
  * - `parked`: it waits for another event with its `alarmkey` to be settled.
  * - `returned`: ready to go again, ahead of what is queued.
  * - `dying`: out of attempts, and being copied to the dead letters.
  * - `closed`: settled, or dropped from memory.
  */
-export type ItemState = "queued" | "flying" | "resting" | "parked" | "returned" | "dying" | "closed";
+export type ItemState = "queued" | "flying" | "resting" | "gathered" | "parked" | "returned" | "dying" | "closed";
 
 /** An owed event that a subscription has in memory. */
 export class Item {
@@ -18,10 +20,13 @@ export class Item {
   /** How often it was handed out, and how often that ended in a nack or a timeout. */
   attempt = 0;
   failures = 0;
+  /** It has been handed out since the broker started. */
+  wasHanded = false;
   /** On the monotonic clock: when a flight times out or a rest ends. */
   deadline = 0;
   /** Why it last failed. */
   reason = "";
+  digest: Digest | undefined = undefined;
 
   constructor(
     readonly entry: Entry,
@@ -31,6 +36,11 @@ export class Item {
     /** By the wall clock. A delay runs from here if the clock has gone back since the event was received. */
     readonly loaded: number,
   ) {}
+
+  /** When its delay or its digest's window begins. */
+  get since(): number {
+    return Math.min(this.entry.received, this.loaded);
+  }
 
   /** What it takes in memory, roughly. */
   get cost(): number {

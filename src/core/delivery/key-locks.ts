@@ -29,9 +29,14 @@ export class KeyLocks {
     item.track.progress.move(item, "parked");
   }
 
+  /** The item is still open, but nothing waits for it. */
+  unlock(key: string, item: Item): void {
+    if (this.#holders.get(key) === item) this.#holders.delete(key);
+  }
+
   /** The item has landed or closed. The first that is parked in each track gets another try. */
   yield(key: string, item: Item): void {
-    if (item.state === "closed" && this.#holders.get(key) === item) this.#holders.delete(key);
+    if (item.state === "closed") this.unlock(key, item);
     const parked = this.#parked.get(key);
     if (parked === undefined) return;
     const firsts = new Map<Track, Item>();

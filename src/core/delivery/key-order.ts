@@ -1,4 +1,5 @@
 import { limits } from "../../protocol/limits.js";
+import { detached } from "../events/excerpt.js";
 import type { Entry } from "../log/entry.js";
 import type { StateWrite } from "../state/row.js";
 import type { SavedMap } from "../state/saved-map.js";
@@ -26,6 +27,8 @@ export class KeyOrder {
   readonly #acknowledged = new Map<string, Place>();
   /** The newest that is owed or sent. Kept only where a lane consolidates. */
   readonly #seen = new Map<string, Place>();
+  /** The oldest of each key that is from before the restart, and has been handed out since. */
+  readonly #handedAgain = new Map<string, Place>();
   #pruneAt = 1000;
 
   constructor(
@@ -34,6 +37,8 @@ export class KeyOrder {
     private readonly mattering: () => (place: Place) => boolean,
     /** A place that still matters had to be forgotten. */
     private readonly forgotten: (place: Place) => void,
+    /** By the wall clock. */
+    private readonly restarted: number,
   ) {
     for (const [key, place] of saved) this.#sent.set(key, place);
   }
@@ -52,6 +57,19 @@ export class KeyOrder {
 
   sent(key: string, entry: Entry): void {
     this.#raise(this.#sent, key, entry);
+  }
+
+  /** It went to a consumer as the latest state. */
+  handed(key: string, entry: Entry): void {
+    const again = this.#handedAgain;
+    if (entry.received > this.restarted || again.size >= limits.inFlightPerLane || again.has(key)) return;
+    again.set(detached(key), placeOf(entry));
+  }
+
+  /** Whether an older event has undone what this one told a consumer before the restart. */
+  wasUndone(key: string, entry: Entry): boolean {
+    const older = this.#handedAgain.get(key);
+    return older !== undefined && isAfter(placeOf(entry), older);
   }
 
   acknowledged(key: string, entry: Entry): void {

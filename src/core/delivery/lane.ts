@@ -1,6 +1,7 @@
 import { limits } from "../../protocol/limits.js";
 import { Allowance } from "./allowance.js";
 import type { Now } from "./gate.js";
+import { Gathering } from "./gathering.js";
 import type { Item } from "./item.js";
 import type { LanePlan } from "./plan.js";
 import type { Track } from "./track.js";
@@ -16,6 +17,7 @@ export interface Hold {
 /** One lane of a subscription, across all its channels. It keeps its name, and what it has spent, through edits. */
 export class Lane {
   readonly allowance = new Allowance();
+  readonly gathering = new Gathering();
   /** Items that have left the window and are not settled; of those, the ones handed out; and their size. */
   active = 0;
   flying = 0;
@@ -42,6 +44,11 @@ export class Lane {
 
   get isFull(): boolean {
     return this.active >= limits.inFlightPerLane || this.activeBytes >= limits.inFlightBytesPerLane;
+  }
+
+  /** It is less than half full. */
+  get hasSpareRoom(): boolean {
+    return 2 * this.active < limits.inFlightPerLane && 2 * this.activeBytes < limits.inFlightBytesPerLane;
   }
 
   /** A track has gained something. With `older`, that may go before what was thought to be next. */
@@ -85,7 +92,7 @@ export class Lane {
   hold(item: Item, now: Now): Hold | undefined {
     const { delayMs, gates } = this.plan;
     if (delayMs > 0 && item.attempt === 0) {
-      const ms = Math.min(item.entry.received, item.loaded) + delayMs - now.wall;
+      const ms = item.since + delayMs - now.wall;
       if (ms > 0) return { by: "delay", ms };
     }
     for (const [by, gate] of gates) {

@@ -3,14 +3,27 @@ import { SpecError } from "../../protocol/resources/check.js";
 import type { LaneSpec, SubscriptionSpec } from "../../protocol/resources/subscription.js";
 import { parseDuration } from "../../protocol/units.js";
 import { quote } from "../../protocol/wording.js";
+import { compileGroupField, type GroupField } from "../alarms/grouping.js";
 import type { AllowanceSpec } from "./allowance.js";
 import type { Gate } from "./gate.js";
 import type { RoutingSpec } from "./routing.js";
+
+export interface DigestPlan {
+  readonly fields: readonly (readonly [name: string, field: GroupField])[];
+  readonly windowMs: number;
+}
+
+export interface EscalationPlan {
+  readonly afterMs: number;
+  readonly repeatMs: number | undefined;
+}
 
 export interface LanePlan extends AllowanceSpec {
   readonly name: string;
   readonly delayMs: number;
   readonly consolidate: boolean;
+  readonly digest: DigestPlan | undefined;
+  readonly escalate: EscalationPlan | undefined;
   readonly minShare: number;
   /** By the name of the policy. */
   readonly gates: readonly (readonly [name: string, gate: Gate])[];
@@ -70,6 +83,14 @@ export function planOf(
       limit: lane.limit,
       delayMs: parseDuration(lane.delay ?? spec.delay ?? "0"),
       consolidate: lane.consolidate ?? false,
+      digest: lane.digest && {
+        fields: (lane.digest.by ?? []).map((name) => [name, compileGroupField(name)]),
+        windowMs: parseDuration(lane.digest.window),
+      },
+      escalate: lane.escalate && {
+        afterMs: parseDuration(lane.escalate.after ?? "0"),
+        repeatMs: lane.escalate.repeat === undefined ? undefined : parseDuration(lane.escalate.repeat),
+      },
       minShare: lane.minShare ?? 0.05,
       gates: Object.entries(lane.policies ?? {}).map(([policy, options]) => [policy, gateOf(policy, options)]),
     })),

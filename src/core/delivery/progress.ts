@@ -2,6 +2,7 @@ import { replayPrefix } from "../../protocol/names.js";
 import type { Entry } from "../log/entry.js";
 import { RangeSet } from "../log/range-set.js";
 import type { StateWrite } from "../state/row.js";
+import type { Unanswered } from "./escalations.js";
 import { History, type Outcome, type SavedHistory } from "./history.js";
 import { Item, type ItemState } from "./item.js";
 import type { Lane } from "./lane.js";
@@ -16,6 +17,7 @@ export interface LogView {
   head(channel: string): number;
   /** The position of the newest event with this `alarmkey`, or 0. */
   newest(channel: string, alarmkey: string): number;
+  unanswered(alarmkey: string): Unanswered | undefined;
 }
 
 type Tried = [position: number, attempt: number, failures: number];

@@ -9,7 +9,7 @@ export function outgoingText({ entry, superseded }: Delivery): string {
 }
 
 /** The same for an event at every broker and on every attempt, and for no other event. */
-export function identityOf({ entry }: Delivery): string {
+export function identityOf({ entry, made }: Delivery): string {
   const { stream, seq } = entry.origin;
-  return `${stream.broker}/${stream.channel}/${stream.epoch}/${seq}`;
+  return `${stream.broker}/${stream.channel}/${stream.epoch}/${seq}${made ? `/${entry.id}` : ""}`;
 }

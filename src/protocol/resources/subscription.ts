@@ -2,7 +2,7 @@ import { z } from "zod";
 import { limits } from "../limits.js";
 import { parseTime } from "../time.js";
 import { quote } from "../wording.js";
-import { byName, channelPattern, duration, filter, name, period, rate, time } from "./fields.js";
+import { byName, channelPattern, duration, fieldPath, filter, name, period, rate, time } from "./fields.js";
 
 const isStart = (text: string): boolean => text === "latest" || text === "earliest" || !Number.isNaN(parseTime(text));
 const notStart = ({ input }: { input?: unknown }): string =>
@@ -27,6 +27,20 @@ export const laneSpec = z.strictObject({
   rate: rate.optional(),
   limit: limit.optional(),
   consolidate: z.boolean().optional().describe("Drop an event when a newer one has the same alarmkey."),
+  digest: z
+    .strictObject({
+      by: z.array(fieldPath).max(16).optional().describe("Fields whose values make a group. Default: one group."),
+      window: period.describe("A group closes this long after its first event."),
+    })
+    .optional()
+    .describe("Deliver one summary of each group of events."),
+  escalate: z
+    .strictObject({
+      after: duration.optional().describe("How long an alarm must have gone unacknowledged. Default 0."),
+      repeat: period.optional().describe("Deliver it again at this interval, while it stays so."),
+    })
+    .optional()
+    .describe("Deliver only the alarms that nobody has acknowledged."),
   minShare: z.number().min(0).max(0.5).optional().describe("The least share of deliveries. Default 0.05."),
   policies: byName.optional().describe("Policies that plug-ins add, by name."),
 });
@@ -93,6 +107,8 @@ export interface Explanation {
     | "held"
     | "filtered"
     | "before-start"
+    | "digested"
+    | "unescalated"
     | "skipped"
     | "consolidated"
     | "expired"
@@ -106,7 +122,7 @@ export interface Explanation {
   channel?: string;
   position?: number;
   lane?: string;
-  /** For `held`: delay, rate, paused, sink, retry, or a plug-in's policy. */
+  /** For `held`: delay, rate, paused, sink, retry, digest, escalation, silence, inhibition, flapping, or a plug-in's policy. */
   heldBy?: string;
   /** When it happened, or for `held`, the earliest that it may. */
   at?: string;

@@ -1,12 +1,7 @@
 import { alertRoutes } from "../../adapters/alertmanager/alert-routes.js";
 import { silenceRoutes } from "../../adapters/alertmanager/silence-routes.js";
 import { alarmRoutes } from "../../adapters/http/routes/alarms.js";
-import { AlertLeases } from "../../broker/alarms/alert-leases.js";
-import { Desk } from "../../broker/alarms/desk.js";
-import { inhibitionsKind } from "../../broker/alarms/inhibitions-kind.js";
-import { meterAlarms } from "../../broker/alarms/metrics.js";
-import { Projection } from "../../broker/alarms/projection.js";
-import { SilencesKind } from "../../broker/alarms/silences-kind.js";
+import { Alarms } from "../../broker/alarms/alarms.js";
 import { type AlarmPolicy, type AlarmSettings, alarmSettings, policyOf } from "../../core/alarms/settings.js";
 import { within } from "../../protocol/resources/check.js";
 import { feature } from "../feature.js";
@@ -18,34 +13,16 @@ export const alarms = feature({
   keys: { alarms: alarmSettings.optional() },
   create(settings) {
     const policy = checked(settings.alarms);
-    let projection: Projection;
-    let leases: AlertLeases;
+    let own: Alarms;
     return {
       kinds(broker) {
-        projection = new Projection(broker);
-        leases = new AlertLeases(broker, projection);
-        meterAlarms(broker.meters, projection);
-        // The projection needs a kind's place in the start: open before the log is replayed, and running after.
-        const lifetime = {
-          async open() {
-            await projection.open();
-            projection.board.muting.configure(policy);
-          },
-          started() {
-            projection.start();
-            return leases.start();
-          },
-          stop: () => leases.stop().then(() => projection.stop()),
-        };
-        return [{ ...inhibitionsKind(projection), ...lifetime }, new SilencesKind(broker, projection)];
+        own = new Alarms(broker, policy);
+        return own.kinds;
       },
-      endpoints: (broker) => ({
-        routes: [...alarmRoutes(new Desk(broker, projection)), ...alertRoutes(leases, projection), ...silenceRoutes()],
+      endpoints: () => ({
+        routes: [...alarmRoutes(own.desk), ...alertRoutes(own.leases, own.projection), ...silenceRoutes()],
       }),
-      reload(next) {
-        projection.board.muting.configure(checked(next.alarms));
-        projection.poke();
-      },
+      reload: (next) => own.configure(checked(next.alarms)),
     };
   },
 });

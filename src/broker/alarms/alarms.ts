@@ -1,0 +1,48 @@
+import type { AlarmPolicy } from "../../core/alarms/settings.js";
+import type { BrokerApi } from "../api.js";
+import type { Kind } from "../kind.js";
+import type { Cancel } from "../ports/clock.js";
+import { AlertLeases } from "./alert-leases.js";
+import { Desk } from "./desk.js";
+import { inhibitionsKind } from "./inhibitions-kind.js";
+import { meterAlarms } from "./metrics.js";
+import { Projection } from "./projection.js";
+import { SilencesKind } from "./silences-kind.js";
+import { clearStaleFaults } from "./stale-faults.js";
+import { alarmView } from "./view.js";
+
+/** The alarms of one broker. They start and stop with their `kinds`. */
+export class Alarms {
+  readonly projection: Projection;
+  readonly desk: Desk;
+  readonly leases: AlertLeases;
+  readonly kinds: readonly Kind[];
+
+  constructor(broker: BrokerApi, policy: AlarmPolicy) {
+    const projection = new Projection(broker);
+    this.projection = projection;
+    this.desk = new Desk(broker, projection);
+    this.leases = new AlertLeases(broker, projection);
+    let cancel: Cancel | undefined;
+    const lifetime: Partial<Kind> = {
+      open: () => projection.open(alarmView(broker.channels, projection)).then(() => this.configure(policy)),
+      started: () => {
+        projection.start();
+        cancel = clearStaleFaults(broker, projection);
+        return this.leases.start();
+      },
+      stop: async () => {
+        cancel?.();
+        await this.leases.stop();
+        await projection.stop();
+      },
+    };
+    this.kinds = [{ ...inhibitionsKind(projection), ...lifetime }, new SilencesKind(broker, projection)];
+    meterAlarms(broker.meters, projection);
+  }
+
+  configure(policy: AlarmPolicy): void {
+    this.projection.board.muting.configure(policy);
+    this.projection.poke();
+  }
+}

@@ -1,0 +1,92 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { alarmedBroker } from "./alarmed-broker.js";
+import { cleared, firing } from "./rig.js";
+import { headline } from "./served.js";
+
+const announced = async (hq) => {
+  await hq.clock.settle();
+  return (await hq.events("tocsin.alarms")).map(headline);
+};
+
+for (const [fault, damage] of [
+  ["lost", (state, key) => state.delete(key)],
+  ["unreadable", (state, key) => state.set(key, "{")],
+]) {
+  test(`alarms whose saved state is ${fault} are rebuilt from the log, and not announced again`, async () => {
+    const hq = await alarmedBroker();
+    await hq.publish("network", [firing("a"), firing("a"), firing("b"), firing("c"), cleared("c")]);
+    await hq.act("acknowledge", "b", "mine");
+    const [before, told] = [hq.alarms(), await announced(hq)];
+    await hq.broker.stop();
+    for (const key of [...hq.disk.state.keys()]) if (key.startsWith("alarms/")) damage(hq.disk.state, key);
+    await hq.crash();
+    await hq.crash();
+    assert.deepEqual(hq.alarms(), before);
+    await hq.publish("network", cleared("a"));
+    assert.deepEqual(await announced(hq), [...told, "cleared a"]);
+  });
+}
+
+test("transitions that the store refuses are announced once it works again", async () => {
+  const hq = await alarmedBroker();
+  hq.store.fault = (method) => (method === "writeState" ? "before" : undefined);
+  await hq.publish("network", [firing("a"), cleared("a")]);
+  await hq.clock.advance("5s");
+  assert.deepEqual(await announced(hq), []);
+  assert.match(hq.broker.health.warnings.join(), /cannot be announced/);
+  hq.store.fault = undefined;
+  await hq.clock.advance("5s");
+  assert.deepEqual(
+    (await announced(hq)).filter((line) => line.endsWith(" a")),
+    ["raised a", "cleared a"],
+  );
+  assert.deepEqual(hq.alarms(), []);
+});
+
+test("a fault of the broker's own that does not recur after a restart is cleared", async () => {
+  const hq = await alarmedBroker();
+  for (const fault of ["gone", "lasting"]) hq.broker.health.raise(fault, 17, "Something is wrong.");
+  await hq.clock.advance("1s");
+  await hq.crash();
+  hq.broker.health.raise("lasting", 17, "Something is wrong.");
+  await hq.clock.advance("5m");
+  assert.deepEqual(
+    hq.alarms().map(({ key }) => key),
+    ["test/tocsin/lasting"],
+  );
+});
+
+test("a silence from upstream holds any alarm, and one from a site only that site's", async () => {
+  const [hq, oslo] = await Promise.all(["hq", "oslo"].map((name) => alarmedBroker({}, { name })));
+  async function carry(channel, from, to, publisher) {
+    await from.clock.settle();
+    const { entries } = await from.broker.channels.read(channel, { after: 0, limit: 100 });
+    const own = entries.filter(({ origin }) => origin.stream.broker === from.broker.name);
+    await to.broker.channels.record(
+      channel,
+      own.map((entry) => ({ ...entry, id: entry.id, event: entry.event })),
+      publisher,
+    );
+  }
+  const held = (broker) => Object.fromEntries(broker.alarms().map(({ key, silencedBy }) => [key, silencedBy.join()]));
+  const everything = { channel: "*", until: "2030-01-01T01:00:00Z" };
+  await hq.publish("network", firing("core"));
+  await oslo.publish("network", firing("edge"));
+  await carry("network", oslo, hq, "site:oslo");
+  await oslo.put("silences", "move", everything);
+  await carry("tocsin.actions", oslo, hq, "site:oslo");
+  await hq.restart();
+  assert.deepEqual(held(hq), { core: "", edge: "move@oslo" });
+  await assert.rejects(hq.broker.resources.delete("silences", "move@oslo", {}), /Delete it there/);
+
+  await oslo.broker.resources.delete("silences", "move", {});
+  await carry("tocsin.actions", oslo, hq, "site:oslo");
+  await hq.put("silences", "night", everything);
+  await carry("tocsin.actions", hq, oslo, "link:hq");
+  assert.deepEqual([held(hq), held(oslo)], [{ core: "night", edge: "night" }, { edge: "night@hq" }]);
+  await oslo.clock.sleep("6d");
+  await hq.clock.sleep("6d");
+  await hq.clock.advance("2h");
+  assert.deepEqual(await hq.broker.resources.list("silences"), []);
+});
