@@ -21,6 +21,13 @@ export function parseName(text: string): string {
   }
 }
 
+/** `key=value` */
+export function parsePair(text: string): [key: string, value: string] {
+  const [, key, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (key !== undefined && value !== undefined) return [key, value];
+  throw new InvalidArgumentError("Write a name, = and a value, with no spaces.");
+}
+
 export const placeHelp = "earliest, latest, a position, a time, or how long ago, as in 15m";
 
 /** A place in a channel. */

@@ -58,6 +58,8 @@ export const commands: readonly CommandEntry[] = [
   })),
   entry("dead", "Subscriptions", "List, replay or discard dead letters", () => import("./commands/dead.js")),
   entry("token", "Access", "Issue and revoke tokens, and enrol sites", () => import("./commands/token.js")),
+  entry("request", "Agents", "Ask entities to act or to report", () => import("./commands/request.js")),
+  entry("program", "Agents", "Make a provider's key, and sign programs", () => import("./commands/program.js")),
   entry("get", "Resources", "Show resources", () => import("./commands/get.js")),
   entry("apply", "Resources", "Create or change resources from a file", () => import("./commands/apply.js")),
   entry("delete", "Resources", "Delete a resource", () => import("./commands/delete.js")),

@@ -4,6 +4,7 @@ import type { SubscriptionStatus } from "../protocol/resources/subscription.js";
 import type { StoreStatus } from "../protocol/status.js";
 import { formatSize } from "../protocol/units.js";
 import { harmless } from "./terminal.js";
+import { agentSection } from "./views/agent.js";
 import { alarmSection } from "./views/alarms.js";
 import { laneTable } from "./views/lanes.js";
 import { resourceTable } from "./views/resources.js";
@@ -73,4 +74,5 @@ export const sections: readonly ((client: Client) => Promise<Section>)[] = [
   alarmSection,
   channelSection,
   async (client) => subscriptionSection(await client.list("subscriptions")),
+  agentSection,
 ];

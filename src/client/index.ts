@@ -2,6 +2,7 @@ export type { Alarm, AlarmPage, AlarmQuery, TransitionData } from "../protocol/a
 export type { CloudEvent, EventInput, EventOrigin, EventRecord, PublishResult } from "../protocol/event.js";
 export { type Problem, type ProblemKind, TocsinError } from "../protocol/problem.js";
 export type { Coverage, Group, MissingSite, Query, QueryAnswer, SequenceMatch, Stretch } from "../protocol/query.js";
+export type { AgentStatus, Reply, RequestResult, RequestSpec } from "../protocol/requests.js";
 export type { ChannelSpec, ChannelStatus } from "../protocol/resources/channel.js";
 export type { Resource } from "../protocol/resources/resource.js";
 export type { RoleSpec, RoleStatus } from "../protocol/resources/role.js";

@@ -1,9 +1,11 @@
 import type { Alarm, AlarmPage, AlarmQuery } from "../protocol/alarm.js";
 import { TocsinError } from "../protocol/problem.js";
+import type { AgentStatus, RequestResult, RequestSpec } from "../protocol/requests.js";
 import type { Kinds, Resource } from "../protocol/resources/resource.js";
 import type { DeadLetter, Explanation, Start } from "../protocol/resources/subscription.js";
 import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
 import { type Http, pathOf, withQuery } from "./http.js";
+import { milliseconds } from "./options.js";
 import { type Page, parsePage, parseRecord, type ReadRecord } from "./records.js";
 
 /** A kind that this version does not know, such as a plug-in's, is untyped. */
@@ -148,6 +150,22 @@ export class Requests {
 
   closeAlarm(key: string, comment?: string): Promise<Alarm> {
     return this.request("POST", pathOf("alarms", key, "close"), { comment });
+  }
+
+  /** The broker as a managed entity. */
+  agent(): Promise<AgentStatus> {
+    return this.request("GET", "/v1/agent");
+  }
+
+  /** Sends a request to entities. Resolves once all that it names have replied, or the wait is over. */
+  async ask(spec: RequestSpec): Promise<RequestResult> {
+    const patienceMs = milliseconds(spec.wait ?? spec.deadline ?? "10s");
+    return this.#http.json("POST", "/v1/requests", { body: JSON.stringify(spec), patienceMs });
+  }
+
+  /** The replies so far to an earlier request. */
+  replies(id: string): Promise<RequestResult> {
+    return this.request("GET", pathOf("requests", id));
   }
 
   /** `event` is an object, or its JSON text. */

@@ -147,10 +147,14 @@ export const limits = {
   policiesHeld: 10_000,
   policyParts: 100,
   addressNames: 5000,
+  /** Entities whose answers to one policy or request are kept. */
+  policyEntities: 50_000,
   modes: 1000,
   /** One value of local knowledge: its JSON, and its rows. */
   knowledgeBytes: 512 * KiB,
   knowledgeRows: 5000,
+  /** Where a `log` stops counting. */
+  knowledgeEvents: 100_000,
   /** A program's file, the most time and memory that it can be given, and what it returns and asks for. */
   programBytes: MiB,
   programTimeMs: 60_000,
@@ -160,4 +164,5 @@ export const limits = {
   /** A request's longest deadline, and requests before their deadline that one broker remembers. */
   requestDeadlineMs: 7 * 86_400_000,
   requestsRemembered: 50_000,
+  requestsAtOnce: 64,
 } as const;

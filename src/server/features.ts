@@ -1,4 +1,5 @@
 import type { Feature } from "./feature.js";
+import { agent } from "./features/agent.js";
 import { alarms } from "./features/alarms.js";
 import { history } from "./features/history.js";
 import { inputs } from "./features/inputs.js";
@@ -23,6 +24,7 @@ export const features: readonly Feature[] = [
   stream,
   links,
   alarms,
+  agent,
   inputs,
   history,
 ];

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { EgressSpec } from "../adapters/network/egress.js";
 import type { Kinds } from "../protocol/resources/resource.js";
+import type { AgentKey } from "./features/agent.js";
 import { Service } from "./service.js";
 import type { ServerSettings } from "./settings.js";
 
@@ -21,6 +22,7 @@ type Resources = { [Kind in keyof Kinds]?: Record<string, Kinds[Kind]["spec"]> |
 export interface BrokerOptions extends ServerSettings, Resources {
   /** The path of a config file. A key given beside it replaces the file's key of that name. */
   config?: string | undefined;
+  agent?: AgentKey | undefined;
   egress?: EgressSpec | undefined;
 }
 

@@ -1,3 +1,4 @@
+import type { ChannelsApi } from "../api.js";
 import type { Extension } from "../extensions.js";
 import type { Declarer } from "../kind.js";
 import type { Clock } from "./clock.js";
@@ -12,6 +13,8 @@ export interface ProbeContext {
   readonly declaredBy: Declarer;
   readonly clock: Clock;
   readonly timeoutMs: number;
+  /** As the role that it is read for may use them. */
+  channels(): ChannelsApi;
 }
 
 /** A source of local knowledge that is read again and again. */

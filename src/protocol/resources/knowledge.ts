@@ -8,6 +8,8 @@ export interface KnowledgeSpec {
 
 export interface KnowledgeStatus {
   type: string;
+  /** Whether the last reading succeeded. */
+  up: boolean;
   /** What conditions find under `local.NAME`; null before the first reading. */
   value: unknown;
   /** When it was last read. */

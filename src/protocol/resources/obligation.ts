@@ -55,15 +55,15 @@ export type ObligationSpec = z.infer<typeof obligationSpec>;
 /** What became of an event that an obligation heard. The first four are recorded as decisions. */
 export type Outcome = "acted" | "failed" | "overruled" | "stopped" | "unmet" | "cooling" | "superseded";
 
-export interface ActionResult {
-  action: "publish" | "mode" | "program" | "utility";
-  /** The channel, item, program or utility. */
-  target: string;
-  outcome: "done" | "failed" | "overruled";
-  detail?: string | undefined;
-  /** What a program returned, or a utility printed. */
-  result?: unknown;
-}
+export const actionResult = z.object({
+  action: z.enum(["publish", "mode", "program", "utility"]),
+  target: z.string().describe("The channel, item, program or utility."),
+  outcome: z.enum(["done", "failed", "overruled"]),
+  detail: z.string().optional(),
+  result: z.unknown().optional().describe("What a program returned, or a utility printed."),
+});
+
+export type ActionResult = z.infer<typeof actionResult>;
 
 /** The `data` of an event on `tocsin.decisions`. */
 export interface Decision {

@@ -42,34 +42,39 @@ export const address = z
     'say whom it is for, with names or labels. For every entity, write names: ["*"].',
   );
 
-export const policySpec = z.strictObject({
-  role: name.describe("The role in whose name it is given. Its author must hold that role."),
-  to: address,
+export const policyParts = z.strictObject({
   obligations: byWord(carriedObligation).optional(),
   knowledge: byWord(z.record(z.string(), z.unknown())).optional(),
   programs: byWord(programSpec).optional(),
   roles: z.record(name, z.record(z.string(), z.unknown())).optional().describe("Roles to define at each entity."),
 });
 
+export const policySpec = z.strictObject({
+  role: name.describe("The role in whose name it is given. Its author must hold that role."),
+  to: address,
+  ...policyParts.shape,
+});
+
+/** What an entity has made of one version of a policy. `replaced`: it holds a later one, from another broker. */
+export const acknowledgement = z.object({
+  role: name,
+  policy: name,
+  version: z.int(),
+  state: z.enum(["in-force", "refused", "withdrawn", "replaced"]),
+  detail: z.string().max(limits.attributeLength).optional(),
+});
+
+export type Acknowledgement = z.infer<typeof acknowledgement>;
 export type Address = z.infer<typeof address>;
 export type Labels = z.infer<typeof labels>;
 export type PolicySpec = z.infer<typeof policySpec>;
 
-/** What an entity has made of one version of a policy. */
-export interface Acknowledgement {
-  role: string;
-  policy: string;
-  version: number;
-  state: "in-force" | "refused" | "withdrawn";
-  detail?: string | undefined;
-}
-
 export interface PolicyStatus {
   version: number;
-  /** `pending` has not answered this version; `replaced` holds a later one, from another broker. */
+  /** `pending` has not answered this version. */
   entities: {
     name: string;
-    state: Acknowledgement["state"] | "pending" | "replaced";
+    state: Acknowledgement["state"] | "pending";
     /** The version that it last answered, and when. */
     version?: number | undefined;
     at?: string | undefined;

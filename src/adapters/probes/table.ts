@@ -1,0 +1,47 @@
+import { isUtf8 } from "node:buffer";
+import { readFile, stat } from "node:fs/promises";
+import { resolve } from "node:path";
+import { z } from "zod";
+import type { ProbeType } from "../../broker/ports/probe.js";
+import { readTable } from "../../core/agent/table.js";
+import { limits } from "../../protocol/limits.js";
+import { messageOf } from "../../protocol/problem.js";
+import { SpecError } from "../../protocol/resources/check.js";
+import { formatSize } from "../../protocol/units.js";
+
+const schema = z.strictObject({
+  path: z.string().min(1).describe("A CSV file whose first line names the columns."),
+  key: z.string().min(1).optional().describe("The column by which rows are found. Default: the first."),
+});
+
+/** As spreadsheets save it. */
+function decode(bytes: Buffer): string {
+  const marked = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
+  return new TextDecoder(marked ?? (isUtf8(bytes) ? "utf-8" : "windows-1252")).decode(bytes);
+}
+
+/** A small file that is read whole. Anything else, such as a pipe, is refused before it can block. */
+export async function readSmallFile(path: string, mostBytes: number): Promise<Buffer> {
+  const stats = await stat(path);
+  if (!stats.isFile()) throw new Error("it is not a file.");
+  if (stats.size > mostBytes) throw new Error(`it is over the limit of ${formatSize(mostBytes)}.`);
+  return readFile(path);
+}
+
+export function tableProbe(directory: string): ProbeType<z.infer<typeof schema>> {
+  return {
+    schema,
+    create({ path, key }, { declaredBy }) {
+      if (declaredBy !== "file")
+        throw new SpecError(["path"], "only the config file may name a path. Use value instead.");
+      return async () => {
+        try {
+          const rows = readTable(decode(await readSmallFile(resolve(directory, path), limits.knowledgeBytes)), key);
+          return { count: Object.keys(rows).length, rows };
+        } catch (error) {
+          throw new Error(`${path}: ${messageOf(error)}`);
+        }
+      };
+    },
+  };
+}

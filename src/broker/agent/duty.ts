@@ -1,0 +1,145 @@
+import { createHash } from "node:crypto";
+import { type Cascades, type Cause, causeOf, deeper, pastTheEnd } from "../../core/agent/cascade.js";
+import type { Verdict } from "../../core/agent/conflicts.js";
+import { LocalScope } from "../../core/agent/local.js";
+import type { Obligation } from "../../core/agent/obligation.js";
+import { describeRole } from "../../core/agent/precedence.js";
+import type { Delivery } from "../../core/delivery/delivery.js";
+import type { Entry } from "../../core/log/entry.js";
+import { severity } from "../../protocol/event.js";
+import { TocsinError } from "../../protocol/problem.js";
+import type { Decision, ObligationStatus, Outcome } from "../../protocol/resources/obligation.js";
+import type { BrokerApi } from "../api.js";
+import { type Authority, agentName } from "./authority.js";
+import { Errand } from "./errand.js";
+import type { Knowledge } from "./knowledge.js";
+import { persist } from "./pause.js";
+import { type Performer, verdictOn } from "./performer.js";
+import { record } from "./record.js";
+
+/** What all obligations share. */
+export interface Court {
+  readonly broker: BrokerApi;
+  readonly authority: Authority;
+  readonly knowledge: Knowledge;
+  readonly performer: Performer;
+  readonly cascades: Cascades;
+  /** Undefined if the obligation's condition does not hold. */
+  judge(obligation: Obligation, entry: Entry): Promise<Verdict | undefined>;
+  /** Starts its cooldown, unless one is running. */
+  mayActNow(obligation: Obligation): boolean;
+}
+
+export const subscriptionOf = (obligation: string): string => `obligation.${obligation}`;
+
+/** Events answered at once, which then share their commits. One that runs things takes an event at a time. */
+const width = 256;
+
+const digest = (text: string): string => createHash("sha256").update(text).digest("base64url").slice(0, 22);
+
+/** One obligation at work, on a subscription of its own: a slow one holds up no other, and alarms overtake. */
+export class Duty {
+  trouble: string | undefined;
+  #errand: Errand | undefined;
+
+  constructor(
+    readonly obligation: Obligation,
+    readonly from: string | undefined,
+    readonly counts: ObligationStatus["counts"],
+    private readonly court: Court,
+  ) {}
+
+  start(): void {
+    const { name, spec } = this.obligation;
+    const runsThings = spec.do.some(({ program, utility }) => program ?? utility);
+    this.#errand ??= new Errand(this.court.broker, subscriptionOf(name), runsThings ? 1 : width, async (...given) => {
+      const outcome = await this.#answer(...given);
+      this.trouble = undefined;
+      if (outcome) this.counts[outcome] = (this.counts[outcome] ?? 0) + 1;
+    });
+  }
+
+  async stop(): Promise<void> {
+    await this.#errand?.stop();
+  }
+
+  async #answer(delivery: Delivery, signal: AbortSignal): Promise<Outcome | undefined> {
+    const { obligation, court } = this;
+    const { entry } = delivery;
+    if (!court.authority.sees(obligation.role, entry)) return undefined;
+    if (delivery.superseded) return "superseded";
+    const verdict = await court.judge(obligation, entry);
+    if (verdict === undefined) return "unmet";
+
+    const { stream, seq } = entry.origin;
+    const identity = digest(`${stream.broker}/${stream.channel}/${stream.epoch}/${seq}`);
+    const cause = causeOf(entry.event, identity, this.#isFromOutside(entry));
+    const passage = court.cascades.pass(cause);
+    const id = `${obligation.name}/${identity}`;
+    const decide = (made: Omit<Decision, "entity" | "obligation" | "event">, its: Cause): Promise<Outcome> =>
+      this.#record(made, entry, id, its, signal);
+    if (!passage.allowed) {
+      const { reason: detail } = passage;
+      return detail === undefined ? "stopped" : decide({ outcome: "stopped", detail, actions: [] }, pastTheEnd(cause));
+    }
+    if (verdict.lost) {
+      const { to, over } = verdict.lost;
+      const detail = `${to.name}, of ${describeRole(to.role)}, decides ${over}.`;
+      return decide({ outcome: "overruled", detail, overruledBy: to.name, actions: [] }, deeper(cause));
+    }
+    if (!court.mayActNow(obligation)) return "cooling";
+    const overruled = verdict.beat.length > 0 ? verdict.beat : undefined;
+    return decide({ ...(await this.#act(delivery, id, deeper(cause), signal)), overruled }, deeper(cause));
+  }
+
+  async #act(
+    delivery: Delivery,
+    id: string,
+    cause: Cause,
+    signal: AbortSignal,
+  ): Promise<Pick<Decision, "outcome" | "detail" | "actions">> {
+    const { name, role } = this.obligation;
+    const { broker, knowledge, performer } = this.court;
+    const { text: event, origin } = delivery.entry;
+    try {
+      const sender = { broker: broker.name, subscription: subscriptionOf(name) };
+      const steps = this.obligation.steps(new LocalScope(delivery, sender, knowledge.local(role)));
+      const moment = [origin.received, origin.seq] as const;
+      const troubled = this.#troubled;
+      const actions = await performer.perform(steps, { role, by: name, id, event, moment, cause, signal, troubled });
+      const { outcome, detail } = verdictOn(actions);
+      return { outcome: outcome === "done" ? "acted" : outcome, detail, actions };
+    } catch (error) {
+      if (signal.aborted || !(error instanceof TocsinError)) throw error;
+      return { outcome: "failed", detail: error.message, actions: [] };
+    }
+  }
+
+  async #record(
+    made: Omit<Decision, "entity" | "obligation" | "event">,
+    entry: Entry,
+    id: string,
+    cause: Cause,
+    signal: AbortSignal,
+  ): Promise<Outcome> {
+    const { broker } = this.court;
+    const { name: subject, role } = this.obligation;
+    const { outcome } = made;
+    const event = { channel: entry.channel, position: entry.position, id: entry.id, type: entry.type };
+    const data: Decision = { entity: broker.name, obligation: subject, role, event, ...made };
+    const level = outcome === "failed" || outcome === "stopped" ? { severitynumber: severity.error } : {};
+    const decision = { type: `tocsin.obligation.${outcome}`, id, subject, ...level, ...cause, data };
+    await persist(broker, signal, () => record(broker, "tocsin.decisions", decision), this.#troubled);
+    return outcome;
+  }
+
+  readonly #troubled = (reason: string): void => {
+    this.trouble = reason;
+  };
+
+  /** A cascade is followed through responses, the broker's own events, and links. */
+  #isFromOutside({ arrival: { publisher }, origin }: Entry): boolean {
+    const isOurs = publisher === "tocsin" || publisher.split(":")[0] === agentName;
+    return !isOurs && origin.stream.broker === this.court.broker.name;
+  }
+}

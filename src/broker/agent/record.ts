@@ -1,0 +1,14 @@
+import { admitValue, type Defaults } from "../../core/events/admit.js";
+import type { EventInput } from "../../protocol/event.js";
+import type { BrokerApi } from "../api.js";
+import { agentName } from "./authority.js";
+
+/** What is done twice after a crash has the same `id` both times, and so is stored once. */
+export function defaultsOf(broker: BrokerApi, id?: string): Defaults {
+  return { source: `/tocsin/${broker.name}`, now: broker.clock.now().wall, newId: () => id ?? broker.newId() };
+}
+
+/** As `announce`, for an event that must not be lost: it rejects if it was not stored. */
+export async function record(broker: BrokerApi, channel: string, event: EventInput): Promise<void> {
+  await broker.channels.record(channel, [admitValue(event, defaultsOf(broker))], agentName);
+}
