@@ -192,7 +192,7 @@ test("a pattern takes channels made later, in order of receipt, and not the brok
 });
 
 test("a broker can offer only some policies", async () => {
-  const hq = await subscribed({}, { settings: { policies: ["immediate", "delayed"] } });
+  const hq = await subscribed({}, { settings: { deliveryPolicies: ["immediate", "delayed"] } });
   assert.deepEqual(hq.broker.info().policies, ["immediate", "delayed"]);
   await assert.rejects(hq.put("subscriptions", "t", { channel: "net", rate: "1/s" }), /bounded/);
 });
