@@ -121,6 +121,8 @@ export interface Attachment {
   release(deliveries: readonly Delivery[]): void;
   /** Starts their `ackWait` again. */
   touch(deliveries: readonly Delivery[]): void;
+  /** Passes over these channels, whose events stay owed, until it is called again. It is not saved. */
+  setAside(channels: readonly string[]): void;
   /** Takes no more. What is in flight stays so: release it first if it will never be settled. */
   detach(): void;
 }
@@ -173,8 +175,10 @@ export interface SubscriptionsApi {
   attachOwned(name: string, consumer: Consumer): Attachment;
   /** By channel, the position up to which it owes nothing. */
   floors(name: string): Map<string, number>;
-  /** It owes nothing that was received before this time. 0 when that cannot be told. */
+  /** It owes nothing that was received before this time, but for what is set aside. 0 when that cannot be told. */
   settledTo(name: string): number;
+  /** Those of the entries that it owes and has not handed out. */
+  unsent(name: string, entries: readonly Entry[]): Entry[];
   /** Undefined if there is no such subscription. */
   reach(name: string): Reach | undefined;
   status(name: string): Promise<SubscriptionStatus>;

@@ -1,4 +1,5 @@
 import type { Client } from "../client/index.js";
+import type { LinkStatus } from "../protocol/resources/link.js";
 import type { Resource } from "../protocol/resources/resource.js";
 import type { SubscriptionStatus } from "../protocol/resources/subscription.js";
 import type { StoreStatus } from "../protocol/status.js";
@@ -7,6 +8,7 @@ import { harmless } from "./terminal.js";
 import { agentSection } from "./views/agent.js";
 import { alarmSection } from "./views/alarms.js";
 import { laneTable } from "./views/lanes.js";
+import { linkRemarks, networkTable } from "./views/network.js";
 import { resourceTable } from "./views/resources.js";
 import { counted, grouped } from "./views/table.js";
 
@@ -68,11 +70,29 @@ export function subscriptionSection(subscriptions: readonly Resource<unknown, Su
   return { json: { subscriptions }, paragraphs: [laneRows, lines(subscriptions.flatMap(remarks))] };
 }
 
+/** Sites that have dialled in are many, so only those with something to remark on are listed. */
+async function linkSection(client: Client): Promise<Section> {
+  const { items: links } = await client.request<{ items: Resource<unknown, LinkStatus>[] }>("GET", "/v1/links");
+  const shown = links.filter(
+    (link) => link.managedBy !== "broker" || links.length <= 20 || linkRemarks(link).length > 0,
+  );
+  return {
+    json: { links },
+    paragraphs: [shown.length > 0 ? resourceTable("links", shown) : "", lines(shown.flatMap(linkRemarks))],
+  };
+}
+
+export async function networkSection(client: Client): Promise<Section> {
+  const network = await client.network();
+  return { json: network, paragraphs: [networkTable(network)] };
+}
+
 /** In the order shown. */
 export const sections: readonly ((client: Client) => Promise<Section>)[] = [
   brokerSection,
   alarmSection,
   channelSection,
+  linkSection,
   async (client) => subscriptionSection(await client.list("subscriptions")),
   agentSection,
 ];

@@ -1,6 +1,7 @@
 import type { Alarm, AlarmPage, AlarmQuery } from "../protocol/alarm.js";
 import { TocsinError } from "../protocol/problem.js";
 import type { AgentStatus, RequestResult, RequestSpec } from "../protocol/requests.js";
+import type { NetworkStatus } from "../protocol/resources/link.js";
 import type { Kinds, Resource } from "../protocol/resources/resource.js";
 import type { DeadLetter, Explanation, Start } from "../protocol/resources/subscription.js";
 import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
@@ -46,6 +47,11 @@ export class Requests {
 
   status(): Promise<BrokerStatus> {
     return this.request("GET", "/v1/status");
+  }
+
+  /** The brokers that this one dials, and every site below it. */
+  network(): Promise<NetworkStatus> {
+    return this.request("GET", "/v1/network");
   }
 
   async read<Data = unknown>(channel: string, options: ReadOptions = {}): Promise<Page<ReadRecord<Data>>> {

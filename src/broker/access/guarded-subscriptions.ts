@@ -69,6 +69,7 @@ export function guardedSubscriptions(subscriptions: SubscriptionsApi, caller: Ca
     owned: refuse,
     attachOwned: refuse,
     floors: refuse,
+    unsent: refuse,
     settledTo: refuse,
     reach: refuse,
     async status(name) {

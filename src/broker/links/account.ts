@@ -1,4 +1,5 @@
 import { type Acquaintance, acquaintanceOf, descentOf, type Lineage } from "../../core/link/lineage.js";
+import type { SiteRow } from "../../core/link/reports.js";
 import { bulkLeft, renew, type Usage } from "../../core/link/usage.js";
 import type { Stream } from "../../core/log/draft.js";
 import type { Saveable, StateWrite } from "../../core/state/row.js";
@@ -7,6 +8,7 @@ import type { LinkGap, SiteChange } from "../../protocol/resources/link.js";
 import { formatTime } from "../../protocol/time.js";
 import { parseDuration, parseSize } from "../../protocol/units.js";
 import type { Cancel } from "../ports/clock.js";
+import { isSameJson } from "../resources/same-json.js";
 import type { Neighbour } from "./neighbour.js";
 
 export const accountPrefix = "link/account/";
@@ -28,9 +30,12 @@ export interface Books {
   usage: Usage;
   /** The alarms that stand. */
   raised: string[];
-  gaps: LinkGap[];
   /** Events lost on the way here, and on the way there. */
   lost: { here: number; there: number };
+  gaps: { here: LinkGap[]; there: LinkGap[] };
+  /** As a site last reported: what it has for this broker, and the sites below it. */
+  backlog?: number;
+  below: SiteRow[];
 }
 
 const changeWords: Record<SiteChange, string> = {
@@ -56,7 +61,13 @@ export class Account implements Saveable {
     private readonly neighbour: Neighbour,
     stored: string | undefined,
   ) {
-    const fresh: Books = { usage: { month: 0, bytes: 0 }, raised: [], gaps: [], lost: { here: 0, there: 0 } };
+    const fresh: Books = {
+      usage: { month: 0, bytes: 0 },
+      raised: [],
+      below: [],
+      gaps: { here: [], there: [] },
+      lost: { here: 0, there: 0 },
+    };
     this.books = { ...fresh, ...(JSON.parse(stored ?? "{}") as Partial<Books>) };
   }
 
@@ -144,18 +155,31 @@ export class Account implements Saveable {
     if (save || now.mono - this.#saved.at >= saveMs) void this.save();
   }
 
-  gap(gap: LinkGap, side: "here" | "there"): Promise<void> {
-    const { gaps, lost } = this.books;
+  /** This broker is about to remove events that the neighbour has not had. */
+  lost(gap: LinkGap): Promise<void> {
+    const gaps = this.books.gaps.there;
     const last = gaps.at(-1);
-    const continues = last?.broker === gap.broker && last.channel === gap.channel && last.reason === gap.reason;
-    if (last && continues && gap.from === last.to + 1)
-      Object.assign(last, { to: gap.to, events: last.events + gap.events });
-    else gaps.push({ ...gap });
+    const continues = last?.channel === gap.channel && last.reason === gap.reason && gap.from === last.to + 1;
+    if (last && continues) Object.assign(last, { to: gap.to, events: last.events + gap.events });
+    else gaps.push(gap);
     gaps.splice(0, gaps.length - listedGaps);
-    lost[side] += gap.events;
+    this.books.lost.there += gap.events;
+    return this.#announceGap(gaps.at(-1) as LinkGap, this.books.lost.there);
+  }
+
+  /** All that the neighbour has lost for this broker, and the latest of it. It says so at every meeting. */
+  heardGaps({ lost, gaps }: { lost: number; gaps: LinkGap[] }): void {
+    const last = gaps.at(-1);
+    if (last === undefined || isSameJson([lost, gaps], [this.books.lost.here, this.books.gaps.here])) return;
+    this.books.lost.here = lost;
+    this.books.gaps.here = gaps;
+    void this.#announceGap(last, lost);
+  }
+
+  #announceGap(gap: LinkGap, lost: number): Promise<void> {
     const what = `${gap.events} events of ${gap.channel}, between positions ${gap.from} and ${gap.to}`;
     const message = `${gap.broker} removed ${what}, before the link ${this.neighbour.name} had taken them (${gap.reason}).`;
-    this.#announce("gap", { severitynumber: severity.error }, message, gap);
+    this.#announce("gap", { severitynumber: severity.error }, message, { ...gap, lost });
     return this.save();
   }
 

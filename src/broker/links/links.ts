@@ -6,7 +6,10 @@ import type { Connection, Transport } from "../ports/transport.js";
 import { accountPrefix } from "./account.js";
 import type { LinkPart, Share } from "./api.js";
 import { Arrivals } from "./arrivals.js";
+import { Gaps } from "./gaps.js";
+import { meterLinks } from "./metrics.js";
 import { Neighbour, routesPrefix } from "./neighbour.js";
+import { Network } from "./network.js";
 import { Reception } from "./reception.js";
 
 const lineageRow = "link/lineage";
@@ -27,6 +30,8 @@ export class Links {
   readonly parts: LinkPart[] = [];
   readonly topics = new Map<string, (from: Neighbour, body: unknown) => unknown>();
   readonly arrivals: Arrivals;
+  readonly network = new Network(this);
+  readonly #gaps = new Gaps(this);
   readonly reception = new Reception(this);
   lineage: Lineage = { install: "", generation: 0, epochs: [] };
   isRunning = false;
@@ -36,6 +41,9 @@ export class Links {
     readonly host: LinksHost,
   ) {
     this.arrivals = new Arrivals(broker);
+    this.add(this.network);
+    this.add(this.#gaps);
+    meterLinks(this);
   }
 
   /** Call it before the broker starts. */
@@ -56,6 +64,7 @@ export class Links {
 
   async open(): Promise<void> {
     const { state, epochs } = this.broker;
+    this.broker.channels.follow(this.#gaps);
     const [row] = await state.read(lineageRow);
     const epoch = epochs.at(-1)?.id ?? "";
     const old = row ? (JSON.parse(row[1]) as Lineage) : { install: epoch, generation: 0, epochs: [] };

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { count, type Hello, read } from "../../core/link/messages.js";
+import { count, type Hello, latestTime, read } from "../../core/link/messages.js";
 import { meteredBytes } from "../../core/link/usage.js";
 import { limits } from "../../protocol/limits.js";
 import { TocsinError } from "../../protocol/problem.js";
@@ -54,7 +54,7 @@ export class Meeting implements SessionOwner {
 
   beat(completeTo: number, offsetMs: number | undefined): void {
     const { account, links } = this.neighbour;
-    if (completeTo > 0) account.books.completeTo = completeTo;
+    if (completeTo > 0 && completeTo <= latestTime) account.books.completeTo = completeTo;
     if (offsetMs !== undefined) account.books.offsetMs = Math.round(offsetMs);
     if (++this.#beats > 3 && this.outbox.waiting.size === 0) account.nothingRefused();
     account.review();

@@ -2,6 +2,7 @@ import type { Route } from "../../core/delivery/routes.js";
 import type { Hello } from "../../core/link/messages.js";
 import { streams } from "../../core/link/packet.js";
 import { Translation } from "../../core/link/translation.js";
+import { isOwnChannel, matchesPattern } from "../../protocol/names.js";
 import { messageOf } from "../../protocol/problem.js";
 import type { LinkSpec, LinkTerms } from "../../protocol/resources/link.js";
 import type { Start } from "../../protocol/resources/subscription.js";
@@ -41,6 +42,8 @@ export class Neighbour {
   error = "It has not connected since this broker started.";
   /** By who offered them. */
   #routes: Record<string, Route[]>;
+  /** The routes as they were when last saved and applied. */
+  #inForce: string | undefined;
   #isOwned = false;
   readonly #turns = new Serial();
 
@@ -55,6 +58,7 @@ export class Neighbour {
     this.account = new Account(this, stored.account);
     this.dialler = id.startsWith("link:") ? new Dialler(this) : undefined;
     if (!this.dialler) this.account.books.peer = this.name;
+    this.#inForce = stored.routes;
     this.#routes = JSON.parse(stored.routes ?? "{}") as Record<string, Route[]>;
     this.since = links.broker.clock.now().wall;
   }
@@ -114,6 +118,21 @@ export class Neighbour {
     return this.#isOwned ? this.links.broker.subscriptions.settledTo(this.subscription) : 0;
   }
 
+  /** Whether it is that broker, or has reported it to be below. */
+  leadsTo(broker: string): boolean {
+    return this.peer === broker || this.account.books.below.some(({ name }) => name === broker);
+  }
+
+  /** Whether it is sent any of the channel's events. */
+  isSent(channel: string): boolean {
+    return Object.values(this.#routes).some((own) => own.some((route) => matchesPattern(route.channel, channel)));
+  }
+
+  /** Whether it is sent anything but the broker's own channels. */
+  get isSentAny(): boolean {
+    return Object.values(this.#routes).some((own) => own.some(({ channel }) => !isOwnChannel(channel)));
+  }
+
   shareOf(channel: string, way: "in" | "out"): Share | undefined {
     const share = this.links.shares.get(channel);
     return share?.direction === (this.dialled === (way === "out") ? "down" : "up") ? undefined : share;
@@ -129,27 +148,22 @@ export class Neighbour {
     if (disturbs) this.meeting?.session.leave("The link's settings have changed.");
     if (disturbs) this.dialler?.redial();
     if (this.links.isRunning && !this.isUp) this.account.wentDown();
+    const exported = exportsOf(terms, this.site);
+    const { channels } = this.links.broker;
     return this.#route(
-      async (old) => ({
-        export: await routesOf(
-          exportsOf(terms, this.site),
-          [...declared, ...(old.export ?? [])],
-          this.links.broker.channels,
-        ),
-        share: await this.#shared(old),
-      }),
+      async (old) => ({ export: await routesOf(exported, [...declared, ...(old.export ?? [])], channels) }),
       true,
     );
   }
 
   /** Takes up its stored routes, with no spec. */
   restore(): Promise<void> {
-    return this.#route(async (old) => ({ share: await this.#shared(old) }), true);
+    return this.#route(async () => ({}), true);
   }
 
   /** Asks the shared channels for their filters again. */
   reshare(): Promise<void> {
-    return this.#route(async (old) => ({ share: await this.#shared(old) }));
+    return this.#route(async () => ({}));
   }
 
   /** Both have greeted. */
@@ -218,9 +232,12 @@ export class Neighbour {
     const { subscriptions, state } = this.links.broker;
     return this.#turns.run(async () => {
       if (this.account.isDeleted) return;
-      const routes = { ...this.#routes, ...(await change(this.#routes)) };
+      // In two steps, since the shares' filters may depend on the other routes.
+      this.#routes = { ...this.#routes, ...(await change(this.#routes)) };
+      const routes = { ...this.#routes, share: await this.#shared(this.#routes) };
+      this.#routes = routes;
       const text = JSON.stringify(routes);
-      if (text !== JSON.stringify(this.#routes)) await state.save({ changes: () => [[routesPrefix + this.id, text]] });
+      if (text !== this.#inForce) await state.save({ changes: () => [[routesPrefix + this.id, text]] });
       else if (!always) return;
       const any = Object.entries(routes).flatMap(([owner, own]) =>
         own.map((route) => ({ ...route, key: `${owner} ${route.key}` })),
@@ -230,7 +247,7 @@ export class Neighbour {
         routes: { any, exceptFrom: this.id },
         lanes: this.terms.lanes,
       });
-      this.#routes = routes;
+      this.#inForce = text;
       this.#isOwned = true;
     });
   }

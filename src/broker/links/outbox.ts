@@ -30,7 +30,6 @@ export class Outbox implements Consumer {
   readonly #attachment: Attachment;
   /** A lane was kept from sending by what it had queued. */
   #wasFull = false;
-  #held: Delivery[] = [];
 
   constructor(
     private readonly neighbour: Neighbour,
@@ -112,7 +111,7 @@ export class Outbox implements Consumer {
     this.#attachment.detach();
     for (const { batches } of this.#lanes.values())
       for (let batch = batches.shift(); batch; batch = batches.shift()) this.#attachment.release(batch.deliveries);
-    this.#attachment.release(this.#held);
+    this.#attachment.setAside([]);
   }
 
   #nameOf(channel: string): string {
@@ -126,7 +125,8 @@ export class Outbox implements Consumer {
     );
     if (channels.length === 0) return deliveries;
     for (const channel of channels) this.waiting.add(channel);
-    this.#held = this.#held.concat(deliveries.filter(({ entry }) => channels.includes(entry.channel)));
+    this.#attachment.setAside([...this.waiting]);
+    this.#attachment.release(deliveries.filter(({ entry }) => channels.includes(entry.channel)));
     this.neighbour.account.refusedThere([...this.waiting]);
     return deliveries.filter(({ entry }) => !channels.includes(entry.channel));
   }

@@ -30,7 +30,8 @@ export async function statusOf(neighbour: Neighbour): Promise<NeighbourStatus> {
     received: { ...account.received },
     usage: { bytes: books.usage.bytes, budget: account.budget ?? null, holding: account.isHolding },
     refused: { there: [...(meeting?.outbox.waiting ?? [])], here: [...(meeting?.inbox.refused ?? [])] },
-    gaps: books.gaps.map((gap) => ({ ...gap })),
+    lost: books.lost.here + books.lost.there,
+    gaps: [...books.gaps.here, ...books.gaps.there].map((gap) => ({ ...gap })),
     ...(books.changed && { changed: books.changed }),
   };
 }

@@ -10,6 +10,7 @@ import { severity } from "../../protocol/event.js";
 import { limits } from "../../protocol/limits.js";
 import { isOwnChannel } from "../../protocol/names.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
+import type { HoleReason } from "../../protocol/resources/channel.js";
 import type { Published, Writer } from "../api.js";
 import type { Runtime } from "../runtime.js";
 import type { AlarmView } from "./alarm-view.js";
@@ -31,6 +32,8 @@ const strayBytes = 64 * 1024;
 export interface Follower {
   /** Sees every commit, in order, before its publishers are answered. */
   committed(channel: string, entries: readonly Entry[]): void;
+  /** These positions are about to be emptied, and can be read until it has answered. */
+  removing?(channel: string, positions: RangeSet, reason: HoleReason): Promise<void>;
   /** These positions no longer hold events. */
   removed?(channel: string, positions: RangeSet): void;
   /** Makes durable all that it has made of the commits so far. */
@@ -181,6 +184,13 @@ export class Log {
 
   writerState(channel: string, writer: string): Promise<unknown> {
     return new WriterStates(this.runtime.store, channel).read(writer);
+  }
+
+  /** A follower that fails must not keep a full disk full. */
+  async removing(channel: Channel, positions: RangeSet, reason: HoleReason): Promise<void> {
+    await Promise.allSettled(
+      [...this.#followers].map((follower) => follower.removing?.(channel.name, positions, reason)),
+    );
   }
 
   removed(channel: Channel, positions: RangeSet): void {

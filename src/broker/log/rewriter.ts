@@ -25,6 +25,7 @@ export class Rewriter {
     const last = summaries.at(-1)?.last;
     if (first === undefined || last === undefined) return;
     const holes = folded(joinHoles(summaries.flatMap((summary) => emptiedHoles(summary, reason))));
+    await this.log.removing(channel, new RangeSet([first, last]), reason);
     await this.store.replace(channel.name, [encodeBlock({ first, last, holes }, [])]);
     const sum = (key: "count" | "bytes"): number => summaries.reduce((total, summary) => total + summary[key], 0);
     this.#lost(channel, reason, new RangeSet([first, last]), sum("count"), sum("bytes"));
@@ -52,6 +53,7 @@ export class Rewriter {
     const holes = joinHoles([...summary.holes, ...[...gone].map(([from, to]): Hole => [from, to, reason])]);
     const block = encodeBlock({ first: summary.first, last: summary.last, holes }, kept);
     const bytes = summary.bytes - block.summary.bytes;
+    await this.log.removing(channel, gone, reason);
     await this.store.replace(channel.name, [block]);
     this.#lost(channel, reason, gone, gone.size, bytes);
     return bytes;

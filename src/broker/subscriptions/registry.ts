@@ -89,10 +89,9 @@ export class Registry {
   set(name: string, spec: OwnedSpec, owner?: string): Promise<Subscription> {
     return this.#turns.run(name, async () => {
       const { catalog, log } = this.shared;
-      const planned = planOf(spec, (policy, options) =>
+      const plan = planOf(spec, (policy, options) =>
         catalog.policies.get(policy) ? catalog.gate(policy, options) : shutGate,
       );
-      const plan = { ...planned, routing: { ...planned.routing, routes: spec.routes } };
       const existing = this.all.get(name);
       const before = existing?.about ?? this.#storedAbout(name);
       if (before === undefined && this.#stored.has(name)) await this.#erase(name);

@@ -126,6 +126,10 @@ export class Subscription implements Saveable {
       nack: (deliveries, options) => settlements.nack(deliveries, options),
       release: (deliveries) => settlements.release(deliveries),
       touch: (deliveries) => settlements.touch(deliveries),
+      setAside: (channels) => {
+        for (const progress of this.backlog.channels.values()) progress.setAside(channels.includes(progress.channel));
+        this.wake();
+      },
       detach: () => void this.#consumers.delete(consumer),
     };
   }

@@ -1,5 +1,6 @@
 import type { Receipt } from "../../core/delivery/delivery.js";
 import type { Track } from "../../core/delivery/track.js";
+import type { Entry } from "../../core/log/entry.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { SpecError } from "../../protocol/resources/check.js";
 import type { Explanation, Start, SubscriptionStatus } from "../../protocol/resources/subscription.js";
@@ -71,7 +72,8 @@ export class Subscriptions implements SubscriptionsApi {
   settledTo(name: string): number {
     const { backlog, shared } = this.registry.get(name);
     let time = shared.log.committedTo();
-    for (const { tracks, open } of backlog.channels.values()) {
+    for (const { isAside, tracks, open } of backlog.channels.values()) {
+      if (isAside) continue;
       if (tracks.some((track) => track.scanned !== undefined && track.open === 0)) return 0;
       for (const { entry } of open.values()) time = Math.min(time, entry.received);
     }
@@ -80,6 +82,15 @@ export class Subscriptions implements SubscriptionsApi {
 
   reach(name: string): Reach | undefined {
     return this.registry.all.get(name)?.reach;
+  }
+
+  unsent(name: string, entries: readonly Entry[]): Entry[] {
+    const { channels } = this.registry.get(name).backlog;
+    return entries.filter((entry) => {
+      const progress = channels.get(entry.channel);
+      const track = progress?.trackOf(entry);
+      return track && progress?.owes(track, entry) && progress.open.get(entry.position)?.state !== "flying";
+    });
   }
 
   async status(name: string): Promise<SubscriptionStatus> {

@@ -72,6 +72,7 @@ export class Lane {
     let best: Item | undefined;
     let second = Number.POSITIVE_INFINITY;
     for (const track of this.busy) {
+      if (track.progress.isAside) continue;
       const item = track.next();
       if (item === undefined) {
         if (track.scanned !== undefined) return "loading";

@@ -66,7 +66,7 @@ export function lanesOf({ lanes = [...severityLanes] }: Pick<SubscriptionSpec, "
 }
 
 export function planOf(
-  spec: Omit<SubscriptionSpec, "channel">,
+  spec: Omit<SubscriptionSpec, "channel"> & Pick<RoutingSpec, "routes">,
   gateOf: (policy: string, options: unknown) => Gate,
 ): Plan {
   const lanes = lanesOf(spec);
@@ -75,6 +75,7 @@ export function planOf(
       filter: spec.filter,
       template: spec.template,
       match: spec.match,
+      routes: spec.routes,
       lanes: lanes.map(({ name, filter, match }) => ({ name, filter, match })),
     },
     lanes: lanes.map((lane) => ({

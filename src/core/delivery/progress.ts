@@ -41,6 +41,8 @@ export class Progress {
   history = new History();
   /** Up to here, what overtook what is not known. An event then counts as superseded if any newer one exists. */
   doubtful = 0;
+  /** Its lanes pass over it for now. */
+  isAside = false;
   #layers: Layer[] = [];
   #layersReach = 0;
   /** The attempts of events that are not in memory, or that must be saved. */
@@ -66,6 +68,12 @@ export class Progress {
 
   get depth(): number {
     return this.#layers.length;
+  }
+
+  setAside(isAside: boolean): void {
+    if (isAside === this.isAside) return;
+    this.isAside = isAside;
+    for (const track of this.tracks) track.lane.stir(track, true);
   }
 
   /** The position up to which these tracks owe nothing. */

@@ -5,7 +5,7 @@ import { name } from "../../protocol/resources/fields.js";
 import { admitLines } from "../events/admit.js";
 import type { Draft, Origin, Stream } from "../log/draft.js";
 import { type Entry, sameStream } from "../log/entry.js";
-import { count, epochId, pack, read, readJson, unpack } from "./messages.js";
+import { count, epochId, latestTime, pack, read, readJson, unpack } from "./messages.js";
 import { breach } from "./packet.js";
 
 /** An event as it came over a link. */
@@ -17,8 +17,6 @@ export interface Parcel {
   readonly drafts: Imported[];
 }
 
-/** The last millisecond of the year 9999, beyond which a time cannot be written. */
-const latestTime = 253_402_300_799_999;
 const runNumbers = 4;
 
 const batchHead = z.object({

@@ -55,6 +55,9 @@ export function read<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
 }
 
 export const count = z.int().min(0);
+/** Up to the last millisecond of the year 9999, beyond which a time cannot be written. */
+export const latestTime = 253_402_300_799_999;
+export const time = count.max(latestTime);
 export const epochId = z.string().regex(/^[\w-]{1,64}$/);
 const amount = z.number().positive().optional();
 

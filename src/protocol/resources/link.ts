@@ -88,7 +88,7 @@ export interface LinkGap {
   channel: string;
   from: number;
   to: number;
-  /** At most: some of the positions may have been sent already, or not been for this link. */
+  /** Those between the positions that were for this link. */
   events: number;
   reason: string;
 }
@@ -125,7 +125,8 @@ export interface NeighbourStatus {
   usage: { bytes: number; budget: number | null; holding: boolean };
   /** Channels that it will not import from here, and that this broker will not from it. */
   refused: { there: string[]; here: string[] };
-  /** The latest, in both directions. */
+  /** Events removed before they crossed, in both directions, and the latest of those gaps. */
+  lost: number;
   gaps: LinkGap[];
   changed?: { change: SiteChange; at: string };
 }
@@ -152,7 +153,7 @@ export interface SiteStatus {
   waiting: number;
   clockOffsetMs: number | null;
   completeTo: string | null;
-  /** Events that were lost on its link before they could be sent, at most. */
+  /** Events that were lost on its link before they could be sent. */
   lost: number;
   change?: SiteChange;
 }

@@ -2,9 +2,11 @@ import { alertRoutes } from "../../adapters/alertmanager/alert-routes.js";
 import { silenceRoutes } from "../../adapters/alertmanager/silence-routes.js";
 import { alarmRoutes } from "../../adapters/http/routes/alarms.js";
 import { Alarms } from "../../broker/alarms/alarms.js";
+import { alarmActions } from "../../broker/links/alarm-actions.js";
 import { type AlarmPolicy, type AlarmSettings, alarmSettings, policyOf } from "../../core/alarms/settings.js";
 import { within } from "../../protocol/resources/check.js";
 import { feature } from "../feature.js";
+import { linksOf } from "./links.js";
 
 const checked = (settings: AlarmSettings | undefined): AlarmPolicy => within(["alarms"], () => policyOf(settings));
 
@@ -17,6 +19,8 @@ export const alarms = feature({
     return {
       kinds(broker) {
         own = new Alarms(broker, policy);
+        const links = linksOf(broker);
+        links.share(alarmActions(links, (key) => own.projection.board.get(key)));
         return own.kinds;
       },
       endpoints: () => ({

@@ -1,4 +1,5 @@
 import { linkEndpoint } from "../../adapters/link/endpoint.js";
+import { networkRoute } from "../../adapters/link/routes.js";
 import { networkTransport } from "../../adapters/link/transport.js";
 import { Egress, type EgressSpec } from "../../adapters/network/egress.js";
 import type { BrokerApi } from "../../broker/api.js";
@@ -34,7 +35,11 @@ export const links = feature({
         byBroker.set(broker, made);
         return [new LinksKind(made)];
       },
-      endpoints: (broker) => linkEndpoint((connection) => linksOf(broker).accept(connection)),
+      endpoints(broker) {
+        const made = linksOf(broker);
+        const { routes, upgrades } = linkEndpoint((connection) => made.accept(connection));
+        return { routes: [...routes, networkRoute(() => made.network.status())], upgrades };
+      },
       reload: (next) => egress.configure(rules(next)),
     };
   },

@@ -1,0 +1,51 @@
+import { read } from "../../core/link/messages.js";
+import { gapReport } from "../../core/link/reports.js";
+import type { RangeSet } from "../../core/log/range-set.js";
+import type { HoleReason } from "../../protocol/resources/channel.js";
+import type { LinkGap } from "../../protocol/resources/link.js";
+import type { Follower } from "../log/log.js";
+import type { LinkPart } from "./api.js";
+import type { Links } from "./links.js";
+import type { Neighbour } from "./neighbour.js";
+
+/** Counts what the store removes while a link still owes it, and has both ends say so. */
+export class Gaps implements LinkPart, Follower {
+  readonly topics = {
+    gaps: (from: Neighbour, body: unknown): void => from.account.heardGaps(read(gapReport, body, "gap")),
+  };
+
+  constructor(private readonly links: Links) {}
+
+  committed(): void {}
+
+  /** The gap is saved before the events go, so that a crash cannot hide it. */
+  async removing(channel: string, positions: RangeSet, reason: HoleReason): Promise<void> {
+    const { name: broker, channels, subscriptions, clock } = this.links.broker;
+    if (reason === "expired") return;
+    const owing = [...this.links.neighbours.values()].filter(
+      ({ isReady, subscription }) =>
+        isReady && (subscriptions.floors(subscription).get(channel) ?? positions.max) < positions.max,
+    );
+    const gaps = new Map<Neighbour, LinkGap>();
+    const [[first] = [1]] = positions;
+    for (let after = first - 1; owing.length > 0 && after < positions.max; ) {
+      const { entries, through } = await channels.reader.scan(channel, after, undefined, positions.max);
+      const { wall } = clock.now();
+      const going = entries.filter((entry) => positions.has(entry.position) && !entry.hasExpired(wall));
+      for (const neighbour of owing) {
+        for (const { position } of neighbour.isReady ? subscriptions.unsent(neighbour.subscription, going) : []) {
+          const gap = gaps.get(neighbour) ?? { broker, channel, from: position, to: position, events: 0, reason };
+          gaps.set(neighbour, Object.assign(gap, { to: position, events: gap.events + 1 }));
+        }
+      }
+      after = through;
+    }
+    await Promise.all([...gaps].map(([neighbour, gap]) => neighbour.account.lost(gap)));
+    for (const neighbour of gaps.keys()) this.up(neighbour);
+  }
+
+  up({ account, meeting }: Neighbour): void {
+    const { lost, gaps } = account.books;
+    if (lost.there > 0) meeting?.session.tell("gaps", { lost: lost.there, gaps: gaps.there });
+  }
+}

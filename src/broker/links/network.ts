@@ -1,0 +1,169 @@
+import { read } from "../../core/link/messages.js";
+import { Completeness, latestWord, type Report, report, type SiteRow, subtreeOf } from "../../core/link/reports.js";
+import { limits } from "../../protocol/limits.js";
+import { messageOf } from "../../protocol/problem.js";
+import type { NetworkStatus } from "../../protocol/resources/link.js";
+import type { Cancel } from "../ports/clock.js";
+import type { LinkPart } from "./api.js";
+import type { Links } from "./links.js";
+import type { Meeting } from "./meeting.js";
+import type { Neighbour } from "./neighbour.js";
+import { timeOrNull } from "./status.js";
+
+/** Changes that come this close together share a report. */
+const gatherMs = 200;
+/** What reports that tell of no change of state may take: of a link's speed, and of its budget. */
+const share = { speed: 0.02, budget: 0.05 };
+const monthMs = 30 * 86_400_000;
+/** About what a site takes in a report, compressed, and what any report does. */
+const [rowBytes, reportBytes] = [30, 300];
+
+/** What the last report on one connection said. */
+interface Told {
+  text: string;
+  shape: string;
+  nextAt: number;
+  isMaking: boolean;
+}
+
+const shapeOf = (rows: readonly SiteRow[]): string =>
+  rows.map(({ name, parent, state }) => `${name} ${parent} ${state}`).join();
+
+/** The tree below this broker. Each broker tells the one that it dials of itself and of all that it knows to be below. */
+export class Network implements LinkPart {
+  readonly topics = {
+    report: (from: Neighbour, body: unknown): void => this.#heard(from, read(report, body, "report")),
+  };
+  readonly #completeness = new WeakMap<Neighbour, Completeness>();
+  readonly #told = new WeakMap<Meeting, Told>();
+  #gathering: Cancel | undefined;
+
+  constructor(private readonly links: Links) {}
+
+  up(): void {
+    this.#changed();
+  }
+
+  down(): void {
+    this.#changed();
+  }
+
+  removed(): void {
+    this.#changed();
+  }
+
+  beat(neighbour: Neighbour): void {
+    const { books } = neighbour.account;
+    books.below = this.#completeness.get(neighbour)?.confirm(books.completeTo ?? 0, books.below) ?? books.below;
+    if (neighbour.dialled) this.#report(neighbour, false);
+  }
+
+  async status(): Promise<NetworkStatus> {
+    const dialled = await Promise.all(this.#neighbours(true).map((each) => this.#rowOf(each)));
+    const rows = [...dialled.map((row) => ({ ...row, parent: null })), ...(await this.#below())];
+    return {
+      name: this.links.broker.name,
+      sites: rows.map(({ offsetMs, ...row }) => ({
+        ...row,
+        lastContact: timeOrNull(row.lastContact),
+        clockOffsetMs: offsetMs,
+        completeTo: timeOrNull(row.completeTo),
+      })),
+    };
+  }
+
+  #neighbours(dialled: boolean): Neighbour[] {
+    return [...this.links.neighbours.values()].filter((each) => each.dialled === dialled);
+  }
+
+  async #rowOf(neighbour: Neighbour): Promise<SiteRow> {
+    const { books } = neighbour.account;
+    return {
+      name: neighbour.peer ?? neighbour.name,
+      parent: this.links.broker.name,
+      state: neighbour.isUp ? "up" : "down",
+      lastContact: Math.round(neighbour.lastContact() ?? 0),
+      backlog: books.backlog ?? null,
+      waiting: await this.#waitingFor(neighbour),
+      offsetMs: books.offsetMs ?? null,
+      completeTo: books.completeTo ?? 0,
+      lost: books.lost.here,
+      change: books.changed?.change,
+    };
+  }
+
+  async #waitingFor({ isReady, subscription }: Neighbour): Promise<number> {
+    return isReady ? (await this.links.broker.subscriptions.status(subscription)).backlog : 0;
+  }
+
+  async #below(): Promise<SiteRow[]> {
+    const branch = async (site: Neighbour): Promise<SiteRow[]> => {
+      const top = await this.#rowOf(site);
+      const rest = site.account.books.below.map((row) => ({
+        ...row,
+        state: site.isUp ? row.state : ("unknown" as const),
+        lastContact: row.lastContact && Math.max(0, row.lastContact - (top.offsetMs ?? 0)),
+        offsetMs: row.offsetMs === null || top.offsetMs === null ? null : row.offsetMs + top.offsetMs,
+      }));
+      return [top, ...rest];
+    };
+    return latestWord((await Promise.all(this.#neighbours(false).map(branch))).flat());
+  }
+
+  #heard(site: Neighbour, heard: Report): void {
+    if (site.dialled) return;
+    const { books } = site.account;
+    const completeness = this.#completeness.get(site) ?? new Completeness();
+    this.#completeness.set(site, completeness);
+    const shape = shapeOf(books.below);
+    const sites = subtreeOf(heard.sites, site.name, this.links.broker.name);
+    books.backlog = heard.backlog;
+    books.below = completeness.heard({ ...heard, sites }, books.below);
+    if (shapeOf(books.below) === shape) return;
+    void site.account.save();
+    site.reshare().catch((error) => this.#failed(site, error));
+    this.#changed();
+  }
+
+  #changed(): void {
+    this.#gathering ??= this.links.broker.clock.after(gatherMs, () => {
+      this.#gathering = undefined;
+      for (const gateway of this.#neighbours(true)) this.#report(gateway, true);
+    });
+  }
+
+  #report(gateway: Neighbour, mayHaveChanged: boolean): void {
+    const { meeting, account } = gateway;
+    const { clock } = this.links.broker;
+    if (meeting === undefined) return;
+    const told = this.#told.get(meeting) ?? { text: "", shape: "?", nextAt: 0, isMaking: false };
+    this.#told.set(meeting, told);
+    const isDue = clock.now().mono >= told.nextAt;
+    if (told.isMaking && mayHaveChanged) this.#changed();
+    if (told.isMaking || !(isDue || mayHaveChanged)) return;
+    const make = async (): Promise<void> => {
+      const [backlog, below] = await Promise.all([this.#waitingFor(gateway), this.#below()]);
+      const sites = below.slice(0, limits.neighbours);
+      const [text, shape] = [JSON.stringify([backlog, sites]), shapeOf(sites)];
+      if (text === told.text || (shape === told.shape && !isDue) || gateway.meeting !== meeting) return;
+      const { wall, mono } = clock.now();
+      const bytesPerMs = Math.min(
+        (share.speed * meeting.session.wire.flow.speed) / 1000,
+        (share.budget * (account.budget ?? Number.POSITIVE_INFINITY)) / monthMs,
+      );
+      Object.assign(told, { text, shape, nextAt: mono + (reportBytes + rowBytes * sites.length) / bytesPerMs });
+      // One at a time, so that on a slow link they cannot pile up.
+      await gateway.ask("report", { at: Math.ceil(wall), backlog, sites });
+    };
+    told.isMaking = true;
+    make()
+      .catch((error) => this.#failed(gateway, error))
+      .finally(() => {
+        told.isMaking = false;
+      });
+  }
+
+  #failed({ name }: Neighbour, error: unknown): void {
+    this.links.broker.logger.debug({ link: name, error: messageOf(error) }, "A report on the sites was not passed on");
+  }
+}
