@@ -1,3 +1,4 @@
+import { limits } from "../../protocol/limits.js";
 import type { Entry } from "../log/entry.js";
 import type { RangeSet } from "../log/range-set.js";
 import type { StateWrite } from "../state/row.js";
@@ -61,6 +62,7 @@ export class Backlog {
   readonly #unsaved = new Set<Progress>();
   #writes: StateWrite[] = [];
   #headUnsaved = true;
+  #oldestRouting = 1;
 
   constructor(
     /** Tells it from an earlier subscription of the same name. A stored one keeps its own. */
@@ -106,6 +108,7 @@ export class Backlog {
       return routings.get(id) as Routing;
     };
     this.id = head.id;
+    this.#oldestRouting = [...specs.keys()].reduce((a, b) => Math.min(a, b), head.routing);
     // A crash can fall between the saving of a spec and of its cursors, so neither is assumed to match the other.
     const same = specs.get(head.routing) === JSON.stringify(plan.routing);
     this.routing = same ? routingOf(head.routing) : this.#newRouting(Math.max(...specs.keys()) + 1, plan.routing);
@@ -266,7 +269,17 @@ export class Backlog {
     }
     this.#headUnsaved = false;
     this.#unsaved.clear();
+    this.#forgetRoutings(writes);
     return writes;
+  }
+
+  /** Once no cursor depends on old routings, only the latest are kept, for `why`. */
+  #forgetRoutings(writes: StateWrite[]): void {
+    const oldestKept = this.routing.id - limits.filterChanges;
+    if (this.#oldestRouting >= oldestKept || [...this.channels.values()].some(({ depth }) => depth > 0)) return;
+    for (; this.#oldestRouting < oldestKept; this.#oldestRouting++) {
+      writes.push([this.options.prefix + rows.routing + this.#oldestRouting, undefined]);
+    }
   }
 
   /** Digests that have not left, and alarms that wait to be escalated, are looked at afresh. */
