@@ -58,6 +58,7 @@ export const commands: readonly CommandEntry[] = [
   })),
   entry("dead", "Subscriptions", "List, replay or discard dead letters", () => import("./commands/dead.js")),
   entry("token", "Access", "Issue and revoke tokens, and enrol sites", () => import("./commands/token.js")),
+  entry("agent", "Agents", "Run a broker that a hub manages", () => import("./commands/agent.js")),
   entry("request", "Agents", "Ask entities to act or to report", () => import("./commands/request.js")),
   entry("program", "Agents", "Make a provider's key, and sign programs", () => import("./commands/program.js")),
   entry("get", "Resources", "Show resources", () => import("./commands/get.js")),

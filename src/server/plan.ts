@@ -16,6 +16,8 @@ import { defaultData, defaultListen, serverSettings } from "./settings.js";
 export interface ConfigSource {
   readonly file: string | undefined;
   readonly overrides: ConfigValue;
+  /** Changes the config each time that it is read. */
+  readonly amend?: ((config: ConfigValue) => ConfigValue) | undefined;
   /** Where the relative paths of `overrides` start. */
   readonly workingDirectory: string;
 }
@@ -49,7 +51,7 @@ export async function makePlan(source: ConfigSource, running?: Plan): Promise<Pl
   const locate = (error: unknown): unknown => (file && isInFile(error) ? file.locate(error) : error);
 
   const judge = async (written: ConfigValue): Promise<Plan> => {
-    const config = { ...written, ...overrides };
+    const config = { ...(source.amend?.(written) ?? written), ...overrides };
     const settings = checkSpec(schema, pick(config, Object.keys(schema.shape))) as Settings;
     const plugins = running?.plugins ?? (await loadPlugins(settings.plugins ?? [], baseOf("plugins")));
     const broker = await assembleForChecking({ settings, directory, plugins });

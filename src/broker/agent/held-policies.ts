@@ -11,6 +11,7 @@ import { KeyedSerial } from "../serial.js";
 import type { Authority } from "./authority.js";
 import type { Carrier } from "./holdings.js";
 import { type Order, orderIn, policyClaims, repliesChannel } from "./orders.js";
+import { sha256Of } from "./program-signature.js";
 import { record } from "./record.js";
 
 type Policy = Order<z.infer<typeof policyClaims>>;
@@ -60,17 +61,31 @@ export class HeldPolicies {
   }
 
   list(): AgentStatus["policies"] {
-    return [...this.#held.values(), ...this.#doubted.values()].flatMap((held) => {
-      if (held.told === undefined || held.told.state === "withdrawn") return [];
+    const latest = new Map<string, AgentStatus["policies"][number]>();
+    for (const held of [...this.#held.values(), ...this.#doubted.values()]) {
       const { role, name: policy, iss: issuer } = policyIn(held).claims;
-      return { role, policy, issuer, ...held.told };
-    });
+      const key = `${issuer}/${role}/${policy}`;
+      const known = latest.get(key);
+      if (held.told === undefined || (known && known.version >= held.told.version)) continue;
+      // One that is doubted must not hide one that is in force.
+      latest.set(known?.state === "in-force" ? `${key}/` : key, { role, policy, issuer, ...held.told });
+    }
+    return [...latest.values()].filter(({ state }) => state !== "withdrawn");
   }
 
   /** Takes a policy as it was sent. An old one, or one that it holds already, changes nothing. */
   async receive(signed: unknown): Promise<void> {
     const policy = orderIn(policyClaims, signed);
-    if (policy) await this.#turns.run(keyOf(policy), () => this.#receive(policy));
+    if (policy === undefined) return;
+    await this.#turns.run(keyOf(policy), async () => {
+      const doubt = await this.#receive(policy);
+      // By its text: what it says of its name and version may be forged.
+      const key = sha256Of(Buffer.from(policy.signed));
+      if (doubt !== undefined) return this.#setAside(key, policy, doubt);
+      if (this.#doubted.get(key) === undefined) return;
+      this.#doubted.delete(key);
+      await this.broker.state.save(this.#doubted);
+    });
   }
 
   /** Judges each again: at a start, and when labels, grants, roles or trust have changed. */
@@ -80,25 +95,17 @@ export class HeldPolicies {
     await Promise.all([...this.#doubted.values()].map(({ signed }) => this.receive(signed)));
   }
 
-  async #receive(policy: Policy): Promise<void> {
+  /** Resolves with a reason if it cannot be taken now. */
+  async #receive(policy: Policy): Promise<string | undefined> {
     const { signed, claims } = policy;
     const key = keyOf(policy);
     const held = this.#held.get(key);
     const present = held && policyIn(held);
-    if (present?.signed === signed) return this.#enforce(key);
-    if (
-      present?.claims.iss === claims.iss &&
-      claims.version <= present.claims.version &&
-      !(await this.#doubt(present))
-    ) {
-      return;
-    }
+    if (present?.signed === signed) return void (await this.#enforce(key));
+    const isOld = present?.claims.iss === claims.iss && claims.version <= present.claims.version;
+    if (isOld && (await this.#doubt(present)) === undefined) return undefined;
     const doubt = (await this.#doubt(policy)) ?? this.#lackOfRoom(held);
-    if (doubt !== undefined) return this.#setAside(policy, doubt);
-    if (this.#doubted.get(`${claims.iss}/${key}`)) {
-      this.#doubted.delete(`${claims.iss}/${key}`);
-      await this.broker.state.save(this.#doubted);
-    }
+    if (doubt !== undefined) return doubt;
     // One that is no longer trusted has no claim to its place.
     const stands = present && !isLater(policy, present) && (await this.#doubt(present)) === undefined;
     if (!stands) {
@@ -110,6 +117,7 @@ export class HeldPolicies {
       const detail = `${winner.claims.iss} has sent a later version.`;
       await this.#tell(loser, { state: "replaced", detail });
     }
+    return undefined;
   }
 
   #lackOfRoom(held: Held | undefined): string | undefined {
@@ -128,16 +136,14 @@ export class HeldPolicies {
     }
   }
 
-  async #setAside(policy: Policy, detail: string): Promise<void> {
+  async #setAside(key: string, policy: Policy, detail: string): Promise<void> {
     const { signed, claims } = policy;
-    const key = `${claims.iss}/${keyOf(policy)}`;
     const known = this.#doubted.get(key);
-    if (known && known.signed !== signed && !isLater(policy, policyIn(known))) return;
     const state = claims.parts === undefined ? "withdrawn" : "refused";
     const told = this.authority.isAddressed(claims.to)
       ? ({ state, detail, version: claims.version } as const)
       : undefined;
-    if (known?.signed === signed && isSameJson(known.told, told)) return;
+    if (known && isSameJson(known.told, told)) return;
     const [oldest] = this.#doubted;
     if (oldest && !known && this.#doubted.size >= mostDoubted) this.#doubted.delete(oldest[0]);
     if (told) await this.#tell(policy, told);

@@ -2,12 +2,13 @@ import { writeSync } from "node:fs";
 import type { Command } from "commander";
 import { messageOf } from "../../protocol/problem.js";
 import { checkSpec } from "../../protocol/resources/check.js";
+import type { ConfigSource } from "../../server/plan.js";
 import { Service } from "../../server/service.js";
 import { defaultListen, serverSettings } from "../../server/settings.js";
 import { defaultConfig } from "../default-config.js";
 import { exitStatus, report, UsageError } from "../failure.js";
 
-interface Flags {
+export interface ServeFlags {
   config?: string;
   data?: string;
   listen?: string;
@@ -19,21 +20,27 @@ const stopBoundMs = 20_000;
 const echoMs = 1000;
 
 export function define(command: Command): void {
-  command
+  serveFlags(command).action((flags: ServeFlags) => serve(flags));
+}
+
+export function serveFlags(command: Command): Command {
+  return command
     .option("-c, --config <file>", "The config file (default: ./tocsin.yaml, if there is one)")
     .option("--data <dir>", "Where to keep everything (default: ./data, beside the config file)")
     .option("--listen <host:port>", `The address to serve (default: ${defaultListen})`)
-    .option("--name <name>", "This broker's name (default: the machine's name at the first start)")
-    .action(serve);
+    .option("--name <name>", "This broker's name (default: the machine's name at the first start)");
 }
 
-async function serve({ config = defaultConfig(), ...overrides }: Flags): Promise<void> {
+export async function serve(
+  { config = defaultConfig(), ...overrides }: ServeFlags,
+  amend?: ConfigSource["amend"],
+): Promise<void> {
   try {
     checkSpec(serverSettings, overrides);
   } catch (error) {
     throw new UsageError(`--${messageOf(error)}`);
   }
-  const starting = Service.start({ file: config, overrides, workingDirectory: process.cwd() });
+  const starting = Service.start({ file: config, overrides, amend, workingDirectory: process.cwd() });
   obeySignals(starting);
   const service = await starting;
   process.prependListener("uncaughtException", (error) => service.logger.error({ error }, "The broker failed"));
