@@ -7,6 +7,7 @@ import { formatSize } from "../protocol/units.js";
 import { harmless } from "./terminal.js";
 import { agentSection } from "./views/agent.js";
 import { alarmSection } from "./views/alarms.js";
+import { groupSection } from "./views/groups.js";
 import { laneTable } from "./views/lanes.js";
 import { linkRemarks, networkTable } from "./views/network.js";
 import { resourceTable } from "./views/resources.js";
@@ -92,6 +93,7 @@ export const sections: readonly ((client: Client) => Promise<Section>)[] = [
   brokerSection,
   alarmSection,
   channelSection,
+  groupSection,
   linkSection,
   async (client) => subscriptionSection(await client.list("subscriptions")),
   agentSection,

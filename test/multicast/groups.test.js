@@ -4,6 +4,7 @@ import { test } from "node:test";
 import { findGroups, joinGroup } from "tocsin/multicast";
 import { cliFor } from "../support/cli.js";
 import { eventually } from "../support/eventually.js";
+import { serve } from "../support/serve.js";
 import { listen, member, numbered, served, take, upTo } from "./loopback.js";
 
 test("members get what is published, as the log holds it, from one send", async (t) => {
@@ -116,7 +117,7 @@ test("a member that starts in the past reads the log, alarms first, and is told 
 });
 
 test("members ride out a killed gateway with nothing lost or repeated, and notice a replaced log", async (t) => {
-  const { broker, client, status } = await served(t);
+  const { broker, client, status } = await served(t, {}, {}, serve);
   const [pump, screen] = [await member(t, client), await member(t, client)];
   const { records, ended } = listen(screen);
   const sent = numbered(200).map((event) => pump.publish(event));
@@ -181,6 +182,7 @@ test("tocsin tail --group prints the group's records", async (t) => {
   const cli = cliFor(broker);
   const { ended } = cli.start(["tail", "network", "--group", "lan", "--json", "--filter", "data >= 3", "-n", "2"]);
   await eventually(async () => assert.equal((await status()).members, 1));
+  assert.match(await cli.ok(["status"]), /^lan +up +239\.255\S+ +1 /m);
   await client.publish("network", numbered(6));
   const { code, stdout } = await ended;
   assert.deepEqual(

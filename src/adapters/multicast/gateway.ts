@@ -74,7 +74,7 @@ export class Gateway implements Consumer {
     const { lease, number, secret } = session.enrol(name, this.origins.writer(channel, name), applicant);
     const { plan, peer, seal } = session.station;
     const { local, ...shared } = plan;
-    const epochs = broker.epochs.map(({ id }) => id);
+    const epochs = broker.epochs.map(({ id, started }) => ({ id, started }));
     const gateway = { name: broker.name, interface: local, epochs, counter: seal.counter };
     const head = broker.channels.head(channel);
     return { ...shared, name: this.name, channel, lease, number, secret, gateway, places: peer.places, after, head };

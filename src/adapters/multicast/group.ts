@@ -24,6 +24,9 @@ export interface GroupTerms extends Terms {
 
 const pollMs = 100;
 
+/** A valid name for a member, from that of its host or broker. */
+export const memberName = (text: string): string => /\w[\w-]{0,63}/.exec(text)?.[0] ?? "member";
+
 /** A membership of a multicast group. `joinGroup` makes one. */
 export class Group<Data = unknown> implements AsyncIterable<GroupRecord<Data> | Gap> {
   readonly name: string;
@@ -71,6 +74,7 @@ export class Group<Data = unknown> implements AsyncIterable<GroupRecord<Data> | 
         feed.restart();
         this.#outbox.reroute();
       },
+      reached: () => Math.max(ticket.head, feed.seen.max > ticket.after ? feed.seen.max : 0),
       switched: (transport, reason) => {
         this.#stir();
         terms.onTransport?.(transport, reason);

@@ -4,7 +4,7 @@ import { pathOf, withQuery } from "../../client/http.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { checkInterface, type GroupAddress, type Ticket, type Transport } from "../../protocol/resources/group.js";
 import type { Start } from "../../protocol/resources/subscription.js";
-import { Group } from "./group.js";
+import { Group, memberName } from "./group.js";
 
 export type { GroupAddress, GroupCounts, GroupSpec, GroupStatus } from "../../protocol/resources/group.js";
 export type { Gap } from "./catch-up.js";
@@ -54,7 +54,7 @@ function warn(transport: Transport, reason: string): void {
 /** Joins a multicast group of the client's broker. Leave it before closing the client. */
 export async function joinGroup<Data = unknown>(client: Client, options: JoinOptions): Promise<Group<Data>> {
   const { from, onTransport = warn } = options;
-  const member = options.member ?? (/\w[\w-]{0,63}/.exec(hostname())?.[0] || "member");
+  const member = options.member ?? memberName(hostname());
   const local = options.interface === undefined ? undefined : checkInterface(options.interface);
   const path = pathOf("groups", await nameOf(client, options), "members");
   const ticket = await client.request<Ticket>("POST", path, { member, from });

@@ -9,6 +9,8 @@ import { Station, type StationHost } from "./station.js";
 export interface MembershipHost extends StationHost {
   /** It has a new key, and nothing that it heard or sent under the old one will be continued. */
   rejoined(): void;
+  /** The highest position that it has had. */
+  reached(): number;
   switched(transport: Transport, reason: string): void;
   failed(error: unknown): void;
 }
@@ -124,11 +126,12 @@ export class Membership {
 
   async #rejoin(): Promise<void> {
     const old = this.ticket;
+    const reached = this.host.reached();
     const ticket = await this.client.request<Ticket>("POST", this.#path(), { member: this.terms.member });
     this.ticket = ticket;
     if (ticket.channel !== old.channel)
       throw new TocsinError("conflict", `The group ${old.name} now carries ${ticket.channel}. Join it again.`);
-    if (!ticket.gateway.epochs.includes(old.gateway.epochs.at(-1) as string) || ticket.head < old.head) {
+    if (!ticket.gateway.epochs.some(({ id }) => id === old.gateway.epochs.at(-1)?.id) || ticket.head < reached) {
       const detail = `The log of ${ticket.gateway.name} was replaced, so events may have been missed. Join the group again.`;
       throw new TocsinError("conflict", detail);
     }

@@ -77,7 +77,7 @@ export class PendingKeys {
 
   /** A clear counts at the severity of its alarm, so that it reaches whoever the raise reached, as fast. */
   severityOf(draft: Draft): number {
-    if (!draft.cleared || draft.origin || draft.alarmkey === undefined) return draft.severity;
+    if (!draft.cleared || (draft.origin && !draft.isUnweighed) || draft.alarmkey === undefined) return draft.severity;
     return Math.max(draft.severity, this.#state(draft.alarmkey)?.[1] ?? 0);
   }
 

@@ -46,5 +46,7 @@ export interface Draft extends Facts {
   readonly id: string;
   /** Set when the event already has an identity: it came over a link, or is a copy. Its severity is then final. */
   readonly origin?: Origin;
+  /** It has an origin, but came without the severity at which a clear counts. */
+  readonly isUnweighed?: boolean;
   readonly copyOf?: CopyNote;
 }

@@ -94,7 +94,7 @@ export const ticket = groupAddress.extend({
   gateway: z.object({
     name: z.string(),
     interface: z.string(),
-    epochs: z.array(z.string()).describe("Its latest runs, oldest first."),
+    epochs: z.array(z.object({ id: z.string(), started: z.number() })).describe("Its latest runs, oldest first."),
     counter: z.int().describe("Of its last datagram."),
   }),
   settings,
