@@ -2,7 +2,7 @@ import { Queue } from "../delivery/queue.js";
 import { mostPieceBytes } from "./packet.js";
 
 /** How long bulk bytes may stand in the network's queues, and so how long an alarm waits behind them. */
-const queueMs = 110;
+const queueMs = 80;
 /** What one piece takes on the link, which an alarm may have to wait on top. */
 const pieceMs = 30;
 const leastPiece = 384;
@@ -18,6 +18,8 @@ const slackMs = 25;
 const urgentLeadMs = 250;
 /** Sending a little faster than the measured rate refills the queue after a pause. */
 const gain = 1.25;
+/** How much of its usual growth the window keeps, beyond what the path has ever sustained. */
+const caution = 0.15;
 const baseLifeMs = 15_000;
 
 const never = Number.POSITIVE_INFINITY;
@@ -48,11 +50,15 @@ export class Flow {
   readonly #samples = new Queue<readonly [bytes: number, ms: number]>();
   #sampledBytes = 0;
   #sampledMs = 0;
+  #slowRun = 0;
+  /** The highest rate that the path has kept up behind a queue, which a shaper's burst cannot feign. */
+  #sustained = 0;
   /** The least delay outward, and the recent least back. Each includes the offset, with opposite signs. */
   #out = never;
   #back = never;
   #outExpires = never;
   #queuedMs = 0;
+  #queuedFor = 0;
   #lastArrival = -never;
   #lastReceipt = 0;
   #nextAt = -never;
@@ -151,9 +157,11 @@ export class Flow {
   }
 
   #measureRate(bytes: number, took: number): void {
-    // One stall says nothing of the rate after it.
-    const most = Math.max(horizonMs / 2, (4000 * bytes) / (this.rate ?? 0));
-    const ms = Math.min(most, Math.max(0.01, took));
+    // A stall and its aftermath say nothing of the rate. Three in a row are the rate.
+    const isSlow = took > Math.max(horizonMs / 2, (6000 * bytes) / (this.rate ?? 0));
+    this.#slowRun = isSlow ? this.#slowRun + 1 : 0;
+    if (isSlow && this.#slowRun < 3) return;
+    const ms = Math.max(0.01, took);
     this.#samples.push([bytes, ms]);
     this.#sampledBytes += bytes;
     this.#sampledMs += ms;
@@ -164,13 +172,17 @@ export class Flow {
       this.#sampledMs -= old[1];
     }
     this.rate = (1000 * this.#sampledBytes) / this.#sampledMs;
+    this.#queuedFor = this.#queuedMs > queueMs / 2 ? this.#queuedFor + ms : 0;
+    if (this.#queuedFor > 2 * horizonMs) this.#sustained = Math.max(this.#sustained, this.rate);
   }
 
   /** It at most doubles in a round trip or 50 ms, since a shaper lets a first burst through at any speed. */
   #resize(proven: number, tripMs: number): void {
     if (this.rate === undefined) return;
-    const goal = (this.speed * ((this.rttMs ?? 0) + queueMs + pieceMs)) / 1000;
-    const grown = this.#window + proven * Math.min(1, Math.max(tripMs, 1) / 50);
+    const spanMs = (this.rttMs ?? 0) + queueMs + pieceMs;
+    const goal = (this.speed * spanMs) / 1000;
+    const isBeyond = this.#sustained > 0 && this.#window > (this.#sustained * spanMs) / 1000;
+    const grown = this.#window + proven * Math.min(1, Math.max(tripMs, 1) / 50) * (isBeyond ? caution : 1);
     this.#window = Math.max(2 * leastPiece, Math.min(goal, grown, mostWindow));
   }
 }
