@@ -84,6 +84,7 @@ export class Rig {
       return (await fetch(`${url}/readyz`).catch(() => undefined))?.ok;
     });
     const startMs = now() - spawned;
+    child.on("close", (code, signal) => child.killed || console.error(`A broker ended (${signal ?? code}):\n${log}`));
 
     async function request(method, path, body) {
       const json = body && { body: JSON.stringify(body), headers: { "content-type": "application/json" } };
