@@ -113,7 +113,10 @@ export function readBlocks(db: Database, channel: Extent, query: BlockQuery, max
   let bytes = 0;
   const through = search(db, channel, query, withBodies, ({ summary, tags, inlineBody }) => {
     const apart = (): unknown => db.value("SELECT body FROM bodies WHERE key = ?", keyOf(channel.id, summary.last));
-    items.push({ summary, body: tags && unpackBody(inlineBody ?? unlessDamaged(apart), summary.last) });
+    items.push({
+      summary,
+      body: tags && unpackBody(inlineBody ?? unlessDamaged(apart), summary.last, query.headsOnly),
+    });
     bytes += summary.bytes;
     return bytes >= Math.min(maxBytes, bytesPerPage);
   });

@@ -1,4 +1,3 @@
-import type { Plan } from "../../core/history/plan.js";
 import { planOf } from "../../core/history/planner.js";
 import { parseQuery } from "../../core/history/text.js";
 import { limits } from "../../protocol/limits.js";
@@ -11,6 +10,7 @@ import { didYouMean } from "../../protocol/wording.js";
 import type { Caller } from "../access/caller.js";
 import type { BrokerApi } from "../api.js";
 import type { QueryJob, QueryRunner, Scanned } from "../ports/queries.js";
+import type { Reach } from "./missing-sites.js";
 import { Turnstile } from "./turnstile.js";
 
 /** `items` is a JSON array, in which events keep their bytes. */
@@ -19,9 +19,9 @@ export type Answer = Omit<QueryAnswer, "items"> & { readonly items: string };
 /** What the rest of the broker knows that bears on a query. */
 export interface QueryContext {
   /** Replaces the names in a query by what they stand for. Each may refuse it. */
-  readonly resolvers: readonly ((query: Query) => Query)[];
+  readonly resolvers: readonly ((query: Query, caller: Caller) => Query)[];
   /** The sites from which events of these channels and this period may still come. */
-  missing(channels: string, plan: Plan): MissingSite[];
+  missing(reach: Reach): MissingSite[];
 }
 
 /** Takes a query from its words to its answer: rights, limits, the scan, and what the answer lacks. */
@@ -46,11 +46,16 @@ export class Queries {
   /** It is cancelled when `signal` aborts. */
   async answer({ text, ...keys }: Query, caller: Caller, signal: AbortSignal): Promise<Answer> {
     const written = text === undefined ? keys : checkSpec(querySpec, { ...parseQuery(text), ...keys });
-    const query = this.context.resolvers.reduce((each, resolve) => resolve(each), written);
+    const query = this.context.resolvers.reduce((each, resolve) => resolve(each, caller), written);
     const plan = planOf(query, this.broker.clock.now().wall);
     const channels = this.#channels(plan.channel, caller);
+    const covers = (name: string): boolean => matchesPattern(plan.channel, name) && caller.may("query", name);
     // Before the scan, so that a site which catches up during it is still named.
-    const missing = this.context.missing(plan.channel, plan);
+    const missing = this.context.missing({
+      channels: [plan.channel.replaceAll("*", "any"), ...channels.map(({ name }) => name)].filter(covers),
+      covers,
+      to: Math.min(plan.to, plan.now),
+    });
     const job = { plan, channels, expiredBy: this.broker.channels.reader.trusted() };
     const { items, next, damaged } = await this.#run(job, signal);
     const warnings = damaged.map((name) => `Part of ${name} is damaged on disk, and was left out. Check the disk.`);

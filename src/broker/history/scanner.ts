@@ -1,6 +1,7 @@
 import { compileFilter } from "../../core/filter/compile.js";
 import { itemText, marksIn } from "../../core/history/answer-text.js";
 import { Budget } from "../../core/history/budget.js";
+import { needsOnlyColumns } from "../../core/history/columns.js";
 import type { Operator, Outcome } from "../../core/history/operator.js";
 import { operatorFor } from "../../core/history/operators.js";
 import { writeToken } from "../../core/history/page-token.js";
@@ -47,13 +48,16 @@ export class Scanner {
       job.channels.map(({ name, view }) => [name, view === undefined ? view : compileFilter(view)]),
     );
     const stretches = await this.#stretches(job, operator, signal);
+    const headsOnly = [...new Set(job.channels.map(({ view }) => view))].every((view) =>
+      needsOnlyColumns(job.plan, view),
+    );
     const reads: Promise<ReadBlock[]>[] = [];
     const damaged = new Set<string>();
     let events = 0;
     for (const [index, stretch] of stretches.entries()) {
       if (operator.isSettled?.(backward ? stretch.latest : stretch.earliest)) break;
       for (const ahead of stretches.slice(index + reads.length, index + readsAhead))
-        reads.push(this.#read(ahead, filter.need));
+        reads.push(this.#read(ahead, filter.need, headsOnly));
       const blocks = await (reads.shift() as Promise<ReadBlock[]>);
       signal.throwIfAborted();
       const view = views.get(stretch.channel);
@@ -115,11 +119,19 @@ export class Scanner {
     void known?.turns.run(() => known.zones.forgetFrom(position));
   }
 
-  #read({ channel, from, to }: Pick<Stretch, "channel" | "from" | "to">, need: Need): Promise<ReadBlock[]> {
+  #read(
+    { channel, from, to }: Pick<Stretch, "channel" | "from" | "to">,
+    need: Need,
+    headsOnly = false,
+  ): Promise<ReadBlock[]> {
     const read = async (): Promise<ReadBlock[]> => {
       const blocks: ReadBlock[] = [];
       for (let next = from; next <= to; ) {
-        const { items, through } = await this.source.read(channel, { from: next, to, need }, limits.eventBytes);
+        const { items, through } = await this.source.read(
+          channel,
+          { from: next, to, need, headsOnly },
+          limits.eventBytes,
+        );
         // A block that was merged between two reads begins with events that have been read already.
         if (next > from && items.some(({ summary }) => summary.first < next)) return read();
         blocks.push(...items);

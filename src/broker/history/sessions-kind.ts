@@ -4,7 +4,8 @@ import type { Query } from "../../protocol/query.js";
 import { SpecError } from "../../protocol/resources/check.js";
 import { type SessionSpec, type SessionStatus, sessionSpec } from "../../protocol/resources/session.js";
 import { formatTime, parseTime } from "../../protocol/time.js";
-import type { Kind } from "../kind.js";
+import type { Caller } from "../access/caller.js";
+import type { Kind, KindGuard } from "../kind.js";
 import type { Clock } from "../ports/clock.js";
 import { notFound } from "../resources/ledger.js";
 
@@ -13,6 +14,10 @@ export class SessionsKind implements Kind<SessionSpec, SessionStatus> {
   readonly kind = "sessions";
   readonly summary = "Named spans of history, such as an incident";
   readonly schema = sessionSpec;
+  readonly guard: KindGuard<SessionSpec> = {
+    sees: (caller, _, { channel }) => caller.may("query", channel) || caller.may("manage", channel),
+    admit: (caller, _, { channel }) => caller.requireWholly("manage", channel),
+  };
   readonly #specs = new Map<string, SessionSpec>();
 
   constructor(private readonly clock: Clock) {}
@@ -52,9 +57,10 @@ export class SessionsKind implements Kind<SessionSpec, SessionStatus> {
   }
 
   /** The query, confined to the session that it names. */
-  readonly resolve = ({ session, ...query }: Query): Query => {
+  readonly resolve = ({ session, ...query }: Query, caller: Caller): Query => {
     if (session === undefined) return query;
     const spec = this.get(session);
+    if (!this.guard.sees(caller, session, spec, undefined)) throw notFound(this.kind, session, []);
     const now = Math.floor(this.clock.now().wall);
     const [start, end] = [parseTime(spec.from), spec.to === undefined ? Number.POSITIVE_INFINITY : parseTime(spec.to)];
     const inside = (moment: string, last: number): string =>

@@ -37,6 +37,8 @@ export interface BlockQuery {
   readonly receivedSince?: number | undefined;
   /** `expiresMin` is not 0, and is this or earlier. */
   readonly expiredBy?: number | undefined;
+  /** A body may then end anywhere after its head (block-layout.ts), where that saves work. */
+  readonly headsOnly?: boolean | undefined;
 }
 
 export interface Page<T> {

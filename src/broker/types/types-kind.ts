@@ -13,7 +13,7 @@ import { type TypeSpec, type TypeStatus, type TypeVersion, typeSpec } from "../.
 import { formatTime } from "../../protocol/time.js";
 import { either } from "../../protocol/wording.js";
 import type { BrokerApi, Declared } from "../api.js";
-import type { Kind, OtherKinds } from "../kind.js";
+import type { Kind, KindGuard, OtherKinds } from "../kind.js";
 import type { SchemaCompiler } from "../ports/schemas.js";
 import { notFound } from "../resources/ledger.js";
 import { Enforcer } from "./enforcer.js";
@@ -33,6 +33,8 @@ export class TypesKind implements Kind<TypeSpec, TypeStatus> {
   readonly schema = typeSpec;
   /** Without it, events that break it would be taken. */
   readonly vital = true;
+  /** Anyone may need to know a type. It holds for every channel, so changing it takes them all. */
+  readonly guard: KindGuard<TypeSpec> = { sees: () => true, admit: (caller) => caller.requireWholly("manage", "*") };
   readonly enforcer: Enforcer;
   registered = new SavedMap<Registered>(prefix);
   others: OtherKinds | undefined;

@@ -6,26 +6,44 @@ import { typeScriptOf } from "../../core/types/typescript.js";
 import { limits } from "../../protocol/limits.js";
 import { checkName } from "../../protocol/names.js";
 import { messageOf } from "../../protocol/problem.js";
-import type { TypeSpec } from "../../protocol/resources/type.js";
+import type { Catalog, CatalogEntry, TypeSpec } from "../../protocol/resources/type.js";
 import { parseCount } from "../arguments.js";
 import { type ClientFlags, clientFlags, withClient } from "../connection.js";
 import { harmless, print, printJson, warn } from "../terminal.js";
-import { amount, table, text } from "../views/table.js";
+import { amount, type Column, table, text } from "../views/table.js";
 
 interface InferFlags extends ClientFlags {
   sample: number;
 }
 
-async function list(client: Client, flags: ClientFlags): Promise<void> {
-  const items = await client.list("types");
-  type Row = (typeof items)[number];
-  const columns = [
-    text<Row>("TYPE", ({ name }) => name),
-    text<Row>("VERSIONS", ({ status }) => status.versions.join(", ")),
-    text<Row>("EXTENDS", ({ spec }) => spec.extends),
-    amount<Row>("BREACHES", ({ status }) => status.breaches),
-  ];
-  await (flags.json ? printJson({ items }) : print(table(items, columns)));
+interface TreeFlags extends ClientFlags {
+  tree?: boolean;
+}
+
+async function catalogOf(client: Client): Promise<CatalogEntry[]> {
+  const { items, unreached } = await client.request<Catalog>("GET", "/v1/catalog");
+  if (unreached.length > 0) warn(harmless(`Incomplete: no answer from ${unreached.join(", ")}, or from beyond.`));
+  return items;
+}
+
+function show<Row>(items: readonly Row[], flags: ClientFlags, columns: readonly Column<NoInfer<Row>>[]): Promise<void> {
+  return flags.json ? printJson({ items }) : print(table(items, columns));
+}
+
+async function list(client: Client, flags: TreeFlags): Promise<void> {
+  if (flags.tree) {
+    return show(await catalogOf(client), flags, [
+      text("TYPE", ({ name }) => name),
+      text("VERSIONS", ({ versions }) => versions.map(({ version }) => version).join(", ")),
+      text("BROKERS", ({ brokers }) => brokers.join(", ")),
+    ]);
+  }
+  return show(await client.list("types"), flags, [
+    text("TYPE", ({ name }) => name),
+    text("VERSIONS", ({ status }) => status.versions.join(", ")),
+    text("EXTENDS", ({ spec }) => spec.extends),
+    amount("BREACHES", ({ status }) => status.breaches),
+  ]);
 }
 
 /** The latest events of each type are sampled apart, so that a storm of one cannot crowd out the others. */
@@ -52,14 +70,24 @@ async function infer(client: Client, channel: string, named: string[], flags: In
   await (flags.json ? printJson(manifest) : print(stringify(manifest).trimEnd()));
 }
 
-async function generate(client: Client): Promise<void> {
-  await print(typeScriptOf(new Map((await client.list("types")).map(({ name, spec }) => [name, spec]))));
+/** Where brokers differ about a type, this broker's counts, and otherwise that of the most brokers. */
+async function generate(client: Client, flags: TreeFlags): Promise<void> {
+  const types = new Map<string, TypeSpec>();
+  const others = flags.tree ? await catalogOf(client) : [];
+  for (const { name, versions, current } of others.sort((a, b) => a.brokers.length - b.brokers.length)) {
+    const spec = versions.find(({ version }) => version === current);
+    if (spec) types.set(name, spec);
+  }
+  for (const { name, spec } of await client.list("types")) types.set(name, spec);
+  await print(typeScriptOf(types));
 }
 
 export function define(command: Command): void {
-  clientFlags(command.command("list", { isDefault: true }).description("List the types and their versions")).action(
-    (flags: ClientFlags) => withClient(flags, (client) => list(client, flags)),
-  );
+  const ofTree = (each: Command, work: (client: Client, flags: TreeFlags) => Promise<void>): Command =>
+    clientFlags(each.option("--tree", "Of every broker in the tree")).action((flags: TreeFlags) =>
+      withClient(flags, (client) => work(client, flags)),
+    );
+  ofTree(command.command("list", { isDefault: true }).description("List the types and their versions"), list);
   const inferring = command
     .command("infer")
     .description("Print schemas that stored events pass, for tocsin apply")
@@ -69,7 +97,5 @@ export function define(command: Command): void {
   clientFlags(inferring).action((channel: string, types: string[], flags: InferFlags) =>
     withClient(flags, (client) => infer(client, channel, types, flags)),
   );
-  clientFlags(command.command("generate").description("Print TypeScript for every type")).action((flags: ClientFlags) =>
-    withClient(flags, generate),
-  );
+  ofTree(command.command("generate").description("Print TypeScript for every type"), generate);
 }

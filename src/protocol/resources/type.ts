@@ -34,3 +34,19 @@ export interface TypeStatus {
   breaches: number;
   lastBreach?: { time: string; channel: string; detail: string };
 }
+
+/** A type, and the brokers that have it just so. */
+export const catalogEntry = z.object({
+  name,
+  brokers: z.array(name),
+  current: z.string(),
+  versions: z.array(z.object({ ...typeSpec.shape, version: z.string() })).describe("Oldest first."),
+});
+
+export const catalog = z.object({
+  items: z.array(catalogEntry),
+  unreached: z.array(z.string()).describe("Brokers that could not be asked, nor those beyond them."),
+});
+
+export type CatalogEntry = z.infer<typeof catalogEntry>;
+export type Catalog = z.infer<typeof catalog>;

@@ -1,0 +1,24 @@
+import { isAtHand } from "../filter/fields.js";
+import { parse } from "../filter/parser.js";
+import { type Expression, operandsOf } from "../filter/syntax.js";
+import { parsePath } from "../rules/field.js";
+import { isRecordField } from "./keys.js";
+import type { Plan } from "./plan.js";
+import { parseStat } from "./stats.js";
+
+function isOnColumns(node: Expression): boolean {
+  if (node.kind === "field") return isAtHand(node.path);
+  // The column cannot tell a severity of 9 from none.
+  if (node.kind === "exists") return isAtHand(node.path) && node.path[0] !== "severitynumber";
+  return operandsOf(node).every(isOnColumns);
+}
+
+/** Whether the heads of blocks are enough to answer it, so that the events' text need not be inflated. */
+export function needsOnlyColumns({ shape, filters }: Plan, view: string | undefined): boolean {
+  if (shape.kind !== "groups" || shape.latest) return false;
+  const fields = [...shape.grouping.fields, ...shape.grouping.stats.map((stat) => parseStat(stat).field)];
+  return (
+    fields.every((field) => isRecordField(field) || isAtHand(parsePath(field))) &&
+    [...filters, view ?? "TRUE"].every((source) => isOnColumns(parse(source)))
+  );
+}
