@@ -29,14 +29,14 @@ export async function guardedBroker(t, config = {}) {
         method,
         headers: {
           "content-type": "application/json",
-          connection: "close",
+
           ...(token && { authorization: `Bearer ${token}` }),
           ...headers,
         },
         body: body === undefined ? undefined : JSON.stringify(body),
       });
       const text = await response.text();
-      const isJson = /json/.test(response.headers.get("content-type"));
+      const isJson = /[/+]json/.test(response.headers.get("content-type"));
       return { status: response.status, text, body: isJson ? JSON.parse(text) : text };
     };
     return Object.assign(send, {

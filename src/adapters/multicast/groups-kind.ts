@@ -1,3 +1,4 @@
+import { observed } from "../../broker/access/reach.js";
 import type { BrokerApi } from "../../broker/api.js";
 import type { Kind } from "../../broker/kind.js";
 import { checkName } from "../../protocol/names.js";
@@ -24,6 +25,7 @@ export class GroupsKind implements Kind<GroupSpec, GroupStatus> {
   readonly kind = "groups";
   readonly summary = "Multicast addresses that carry channels on a LAN";
   readonly schema = groupSpec;
+  readonly guard = observed;
   readonly gateways = new Map<string, Gateway>();
   readonly #origins: Origins;
   #hasStarted = false;

@@ -44,3 +44,6 @@ export const subscriptionGuard: KindGuard<SubscriptionSpec> = {
   },
   quota: ({ subscriptions }) => subscriptions,
 };
+
+/** For a kind that bears on the whole broker: whoever may see its status may see these, and change none. */
+export const observed: KindGuard<unknown> = { sees: (caller) => caller.mayWholly("query", "*") };

@@ -6,6 +6,7 @@ import { SavedMap } from "../../core/state/saved-map.js";
 import { SpecError, within } from "../../protocol/resources/check.js";
 import { type SequenceSpec, type SequenceStatus, sequenceSpec } from "../../protocol/resources/sequence.js";
 import { parseDuration } from "../../protocol/units.js";
+import { observed } from "../access/reach.js";
 import type { BrokerApi } from "../api.js";
 import type { Kind } from "../kind.js";
 import { notFound } from "../resources/ledger.js";
@@ -23,6 +24,7 @@ export class SequencesKind implements Kind<SequenceSpec, SequenceStatus> {
   readonly kind = "sequences";
   readonly summary = "Emit an event when one event is, or is not, followed by another";
   readonly schema = sequenceSpec;
+  readonly guard = observed;
   readonly #runners = new Map<string, SequenceRunner>();
   #isStarted = false;
 

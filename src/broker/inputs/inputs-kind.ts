@@ -3,6 +3,7 @@ import type { RuleSet } from "../../core/rules/rule-set.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 import { SpecError, within } from "../../protocol/resources/check.js";
 import type { InputSpec, InputStatus } from "../../protocol/resources/input.js";
+import { observed } from "../access/reach.js";
 import type { BrokerApi } from "../api.js";
 import type { Declarer, Kind } from "../kind.js";
 import type { Cancel } from "../ports/clock.js";
@@ -28,6 +29,7 @@ export class InputsKind implements Kind<InputSpec, InputStatus> {
   readonly kind = "inputs";
   readonly summary = "Listeners, files and databases that events come from";
   readonly schema: z.ZodType<InputSpec>;
+  readonly guard = observed;
   readonly #slots = new Map<string, Slot>();
   /** Nothing is opened until every rule and subscription is in place. */
   #phase: "restoring" | "running" | "stopped" = "restoring";

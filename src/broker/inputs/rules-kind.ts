@@ -2,6 +2,7 @@ import type { Draft } from "../../core/log/draft.js";
 import { Rule } from "../../core/rules/rule.js";
 import { RuleSet } from "../../core/rules/rule-set.js";
 import { type RuleSpec, type RuleStatus, ruleSpec } from "../../protocol/resources/rule.js";
+import { observed } from "../access/reach.js";
 import type { Actor, BrokerApi } from "../api.js";
 import type { Kind } from "../kind.js";
 
@@ -20,6 +21,7 @@ export class RulesKind implements Kind<RuleSpec, RuleStatus> {
   readonly kind = "rules";
   readonly summary = "Change, redirect or drop events as they enter";
   readonly schema = ruleSpec;
+  readonly guard = observed;
   readonly rules = new RuleSet();
   readonly #site: string;
 

@@ -12,6 +12,7 @@ import {
   type LinkTerms,
   linkSpec,
 } from "../../protocol/resources/link.js";
+import { observed } from "../access/reach.js";
 import type { Declarer, Kind } from "../kind.js";
 import { checkStart } from "../subscriptions/spec-check.js";
 import type { Links } from "./links.js";
@@ -42,6 +43,7 @@ export class LinksKind implements Kind<LinkSpec, LinkStatus> {
   readonly kind = "links";
   readonly summary = "Connections to other brokers";
   readonly schema = linkSpec;
+  readonly guard = observed;
 
   constructor(private readonly links: Links) {}
 

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
+import { TocsinError } from "../../client/index.js";
 import { type ClientFlags, clientFlags, withClient } from "../connection.js";
-import { networkSection, sections, subscriptionSection } from "../status-sections.js";
+import { networkSection, type Section, sections, subscriptionSection } from "../status-sections.js";
 import { print, printJson } from "../terminal.js";
 
 export function define(command: Command): void {
@@ -10,10 +11,22 @@ export function define(command: Command): void {
     withClient(flags, async (client) => {
       const parts =
         name === undefined
-          ? await Promise.all((flags.network ? [networkSection] : sections).map((section) => section(client)))
+          ? await allowed((flags.network ? [networkSection] : sections).map((section) => section(client)))
           : [subscriptionSection([await client.get("subscriptions", name)])];
       if (flags.json) return printJson(Object.assign({}, ...parts.map(({ json }) => json)));
       return print(parts.flatMap(({ paragraphs }) => paragraphs.filter(Boolean)).join("\n\n"));
     }),
   );
+}
+
+/** Leaves out what the caller's roles do not allow, unless that is everything. */
+async function allowed(asked: readonly Promise<Section>[]): Promise<Section[]> {
+  const outcomes = await Promise.allSettled(asked);
+  const parts = outcomes.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
+  for (const outcome of outcomes) {
+    if (outcome.status === "fulfilled") continue;
+    const { reason } = outcome;
+    if (parts.length === 0 || !(reason instanceof TocsinError && reason.kind === "forbidden")) throw reason;
+  }
+  return parts;
 }
