@@ -19,6 +19,7 @@ import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
 import type { Grant } from "./access/credential.js";
 import type { Actor } from "./actor.js";
 import type { Health } from "./health.js";
+import type { Intents, LastValue } from "./intents.js";
 import type { Follower } from "./log/log.js";
 import type { Reader } from "./log/reader.js";
 import type { Cancel, Clock } from "./ports/clock.js";
@@ -89,6 +90,10 @@ export interface ChannelsApi {
   /** A channel that does not exist reads as empty. */
   read(channel: string, request: ReadRequest): Promise<ReadResult>;
   last(channel: string, subject: string): Promise<Entry | undefined>;
+  /** As `last`, but from the parents where one shares the channel. */
+  current(channel: string, subject: string): Promise<LastValue>;
+  /** Draws a channel's events from linked brokers, for a reader that has no subscription. */
+  attend(channel: string, filter: string | undefined): Cancel;
   /** The last position given; 0 when there is none. */
   head(channel: string): number;
   /** The position just before `start`. */
@@ -173,6 +178,10 @@ export interface SubscriptionsApi {
   /** The names of an owner's subscriptions. */
   owned(owner: string): string[];
   attachOwned(name: string, consumer: Consumer): Attachment;
+  /** Adds to the `routes` of an owned one a test that can change. It must be given before the log is replayed. */
+  draw(name: string, takes: (entry: Entry) => boolean): void;
+  /** Owes the events after these positions again, by channel. It takes effect at once, and resolves when durable. */
+  reopen(name: string, after: ReadonlyMap<string, number>): Promise<void>;
   /** By channel, the position up to which it owes nothing. */
   floors(name: string): Map<string, number>;
   /** It owes nothing that was received before this time, but for what is set aside. 0 when that cannot be told. */
@@ -271,6 +280,7 @@ export interface BrokerApi {
   readonly state: StateApi;
   readonly health: Health;
   readonly post: Post;
+  readonly intents: Intents;
   /** The latest runs on this store, oldest first. The last is the present one. */
   readonly epochs: readonly Epoch[];
   /** The positions given so far, in all channels together. Only a restore makes it smaller. */

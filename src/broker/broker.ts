@@ -2,6 +2,7 @@ import { admitValue } from "../core/events/admit.js";
 import type { EventInput } from "../protocol/event.js";
 import { limits } from "../protocol/limits.js";
 import { messageOf } from "../protocol/problem.js";
+import type { ChannelSpec } from "../protocol/resources/channel.js";
 import { SpecError } from "../protocol/resources/check.js";
 import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
 import { formatTime } from "../protocol/time.js";
@@ -11,6 +12,7 @@ import { Catalog } from "./catalog.js";
 import { Channels } from "./channels.js";
 import type { Plugin } from "./extensions.js";
 import { Health } from "./health.js";
+import { Intents } from "./intents.js";
 import type { Kind } from "./kind.js";
 import { ChannelsKind } from "./log/channels-kind.js";
 import { Housekeeping } from "./log/housekeeping.js";
@@ -55,6 +57,7 @@ export class Broker implements BrokerApi {
   readonly meters: Meters;
   readonly health: Health;
   readonly post: Post;
+  readonly intents = new Intents();
   readonly state: StateApi;
   readonly channels: Channels;
   readonly subscriptions: Subscriptions;
@@ -89,12 +92,16 @@ export class Broker implements BrokerApi {
       reserve: (claim) => this.#housekeeping.space.reserve(claim),
       failed: (error, events) => this.#housekeeping.space.failed(error, events),
     });
-    this.channels = new Channels(this.#log);
-    const registry = new Registry(runtime, this.#log, this.channels, this.#catalog);
+    this.channels = new Channels(this.#log, this.intents);
+    const registry = new Registry(runtime, this.#log, this.channels, this.#catalog, this.intents);
     this.#housekeeping = new Housekeeping(runtime, this.#log, registry.feeds);
     this.resources = new Resources(runtime);
     this.subscriptions = new Subscriptions(registry, this.resources);
-    this.addKind(new ChannelsKind(this.#log, this.channels, this.#housekeeping, registry.feeds));
+    const declared = (channel: string, spec: ChannelSpec): Promise<void> => {
+      this.intents.channel(channel, spec);
+      return registry.order(channel, spec.order === "causal");
+    };
+    this.addKind(new ChannelsKind(this.#log, this.channels, this.#housekeeping, registry.feeds, declared));
     this.addKind(new SubscriptionsKind(registry, this.#catalog, () => this.#policies()));
     meterLog(meters, this.#log, this.#housekeeping.space);
     meterSubscriptions(meters, registry);

@@ -4,6 +4,7 @@ import { checkName, isOwnChannel, matchesPattern } from "../protocol/names.js";
 import { TocsinError } from "../protocol/problem.js";
 import type { Start } from "../protocol/resources/subscription.js";
 import type { Actor, AdmissionStage, ChannelsApi, Published, ReadRequest, ReadResult, Writer } from "./api.js";
+import type { Intents, LastValue } from "./intents.js";
 import type { Follower, Log } from "./log/log.js";
 import type { Reader } from "./log/reader.js";
 import type { Cancel } from "./ports/clock.js";
@@ -21,7 +22,10 @@ export class Channels implements ChannelsApi {
   /** By channel: settles once the last publish that had to wait has joined the log's queue. */
   readonly #turns = new Map<string, Promise<unknown>>();
 
-  constructor(private readonly log: Log) {
+  constructor(
+    private readonly log: Log,
+    private readonly intents: Intents,
+  ) {
     this.#started = new Promise((resolve) => {
       this.#release = resolve;
     });
@@ -100,6 +104,14 @@ export class Channels implements ChannelsApi {
 
   last(channel: string, subject: string): Promise<Entry | undefined> {
     return this.reader.last(channel, subject);
+  }
+
+  async current(channel: string, subject: string): Promise<LastValue> {
+    return this.intents.last(channel, subject) ?? { entry: await this.last(channel, subject) };
+  }
+
+  attend(channel: string, filter: string | undefined): Cancel {
+    return this.intents.reader({ channels: [channel], filter });
   }
 
   head(channel: string): number {

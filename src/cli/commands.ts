@@ -29,6 +29,10 @@ export const commands: readonly CommandEntry[] = [
     "Show channels, and each lane's backlog and time to drain",
     () => import("./commands/status.js"),
   ),
+  entry("routing", "Broker", "Show the neighbours, and what each draws", () => import("./commands/routing.js")),
+  entry("rebalance", "Broker", "Have a dynamic tree choose its parents again", async () => ({
+    define: (await import("./commands/routing.js")).defineRebalance,
+  })),
   entry("demo", "Broker", "Watch an alarm overtake a storm", () => import("./commands/demo.js")),
   entry("pub", "Events", "Publish events", () => import("./commands/pub.js")),
   entry("tail", "Events", "Watch a channel, keeping no state", () => import("./commands/tail.js")),

@@ -1,8 +1,10 @@
 import type { Alarm, AlarmPage, AlarmQuery } from "../protocol/alarm.js";
+import type { Freshness } from "../protocol/event.js";
 import { TocsinError } from "../protocol/problem.js";
 import type { AgentStatus, RequestResult, RequestSpec } from "../protocol/requests.js";
 import type { NetworkStatus } from "../protocol/resources/link.js";
 import type { Kinds, Resource } from "../protocol/resources/resource.js";
+import type { RoutingStatus } from "../protocol/resources/routing.js";
 import type { DeadLetter, Explanation, Start } from "../protocol/resources/subscription.js";
 import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
 import { type Http, pathOf, withQuery } from "./http.js";
@@ -54,6 +56,15 @@ export class Requests {
     return this.request("GET", "/v1/network");
   }
 
+  routing(): Promise<RoutingStatus> {
+    return this.request("GET", "/v1/routing");
+  }
+
+  /** Has the broker and all below it look for a better parent. Resolves with how many were asked. */
+  async rebalance(): Promise<number> {
+    return (await this.request<{ asked: number }>("POST", "/v1/routing/rebalance")).asked;
+  }
+
   async read<Data = unknown>(channel: string, options: ReadOptions = {}): Promise<Page<ReadRecord<Data>>> {
     const { after, from, limit, filter } = options;
     const path = withQuery(pathOf("channels", channel, "events"), { after, from, limit, filter });
@@ -61,7 +72,10 @@ export class Requests {
   }
 
   /** The latest record for a subject; undefined when there is none. */
-  async last<Data = unknown>(channel: string, subject: string): Promise<ReadRecord<Data> | undefined> {
+  async last<Data = unknown>(
+    channel: string,
+    subject: string,
+  ): Promise<(ReadRecord<Data> & { freshness?: Freshness }) | undefined> {
     try {
       return parseRecord<ReadRecord<Data>>(await this.#http.text("GET", pathOf("channels", channel, "last", subject)));
     } catch (error) {

@@ -44,6 +44,14 @@ export interface EventRecord<Data = unknown> {
   event: CloudEvent<Data>;
 }
 
+/** How current a last value is, at a broker that has it from a parent. */
+export interface Freshness {
+  /** An update made after this time may be missing. */
+  asOf: string;
+  /** A link on the way to the source is down, so it is not being kept current. */
+  stale: boolean;
+}
+
 export interface DeliveredRecord<Data = unknown> extends EventRecord<Data> {
   lane: string;
   /** 1 for the first delivery. */
@@ -62,4 +70,4 @@ export interface PublishResult {
 }
 
 /** The `severitynumber` of an event without one, where the default lanes begin, and the highest. */
-export const severity = { absent: 9, error: 17, critical: 21, highest: 24 } as const;
+export const severity = { absent: 9, warning: 13, error: 17, critical: 21, highest: 24 } as const;

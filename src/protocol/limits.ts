@@ -119,6 +119,14 @@ export const limits = {
   linkLaneBytes: 4 * MiB,
   /** Questions of one neighbour that are being answered. */
   linkQuestions: 1000,
+  /** What one neighbour may draw from a broker, and the brokers below one. */
+  linkInterests: 50_000,
+  members: 20_000,
+  /** Last values that a broker keeps from its parents, and their JSON. */
+  lastValues: 20_000,
+  lastValueBytes: 64 * MiB,
+  /** Brokers in one vector timestamp. */
+  vectorBrokers: 64,
   /** One query: how long it may ask to run, the memory that it may hold, and the fields in one of its lists. */
   queryMs: 600_000,
   queryBytes: 256 * MiB,

@@ -7,6 +7,7 @@ import { links } from "./features/links.js";
 import { mqtt } from "./features/mqtt.js";
 import { multicast } from "./features/multicast.js";
 import { polls } from "./features/polls.js";
+import { routing } from "./features/routing.js";
 import { sinks } from "./features/sinks.js";
 import { snmp } from "./features/snmp.js";
 import { stream } from "./features/stream.js";
@@ -27,4 +28,6 @@ export const features: readonly Feature[] = [
   agent,
   inputs,
   history,
+  // Last, since it stamps events as the others have admitted them.
+  routing,
 ];

@@ -5,11 +5,11 @@ import { admitValue } from "../../dist/core/events/admit.js";
 import { Entry } from "../../dist/core/log/entry.js";
 import { Demand } from "../../dist/core/routing/demand.js";
 import { everything, InterestTable, selectorOf } from "../../dist/core/routing/interest.js";
-import { intersect, translate } from "../../dist/core/routing/patterns.js";
+import { image, intersect, preimage } from "../../dist/core/routing/patterns.js";
 import { matchesPattern } from "../../dist/protocol/names.js";
 
-const want = (channel, since = 0) => ({ channel, since, hops: 0, via: [] });
-const same = (channel) => [channel];
+const want = (channel, since = 0) => ({ channel, since, hops: 0, via: [], learnt: 100 });
+const asker = (peer, settled = 0) => ({ source: peer, peer, settled, names: (channel) => [channel] });
 
 function entry(channel, position, event = {}) {
   const draft = admitValue({ type: "t", ...event }, { source: "/s", now: 0, newId: () => "1" });
@@ -32,25 +32,34 @@ test("an intersection never loses a channel, never exceeds its bound, and is exa
 });
 
 test("a pattern is translated by every rule that it touches", () => {
-  const bySite = [["site.oslo.*", "*"]];
-  assert.deepEqual(translate("site.oslo.alerts", bySite), ["alerts"]);
-  assert.deepEqual(translate("site.*.alerts", bySite), ["*.alerts", "alerts"]);
-  assert.deepEqual(translate("site.*", [["site.oslo.alerts", "alerts"]]), ["alerts", "site.*"]);
-  assert.deepEqual(translate("other", bySite), ["other"]);
+  const inward = [["*", "site.oslo.*"]];
+  assert.deepEqual(image("alerts", inward), ["site.oslo.alerts"]);
+  assert.deepEqual(preimage("site.oslo.alerts", inward), ["alerts"]);
+  assert.deepEqual(preimage("site.*.alerts", inward), ["*.alerts", "alerts"]);
+  assert.deepEqual(preimage("site.rome.alerts", inward), []);
+  assert.deepEqual(preimage("site.*", [["alerts", "site.oslo.alerts"]]), ["alerts", "site.*"]);
 });
 
 test("equal wants cross a link as one, from the earliest time, and never go back", () => {
   const table = new InterestTable("hq");
   table.set("oslo", everything, [{ ...want("news", 50), hops: 1, via: ["oslo"] }]);
   table.set("rome", everything, [{ ...want("news", 20), hops: 1, via: ["rome"] }]);
-  assert.deepEqual(table.toward("bonn", "bonn", everything, same), [
-    { channel: "news", since: 20, hops: 2, via: ["hq"] },
-  ]);
-  assert.deepEqual(table.toward("rome", "rome", everything, same), [
+  assert.deepEqual(table.toward(asker("bonn"), everything), [{ channel: "news", since: 20, hops: 2, via: ["hq"] }]);
+  assert.deepEqual(table.toward(asker("rome"), everything), [
     { channel: "news", since: 50, hops: 2, via: ["oslo", "hq"] },
   ]);
   table.set("oslo", everything, []);
-  assert.deepEqual(table.toward("rome", "rome", everything, same), []);
+  assert.deepEqual(table.toward(asker("rome"), everything), []);
+});
+
+test("a want that was met before the tree last settled is asked for only from then", () => {
+  const table = new InterestTable("oslo");
+  table.set("own", everything, [want("old", 5), { ...want("new", 5), learnt: 300 }]);
+  const since = table.toward(asker("hq", 200), everything).map(({ channel, since }) => [channel, since]);
+  assert.deepEqual(since, [
+    ["new", 5],
+    ["old", 200],
+  ]);
 });
 
 test("in any network, a want reaches every connected broker, and dies with its last subscriber", () => {
@@ -66,7 +75,7 @@ test("in any network, a want reaches every connected broker, and dies with its l
           assert.ok(round < 200, "it settles");
           changed = false;
           for (const [from, to] of links) {
-            const wants = tables[from].toward(to, to, everything, same);
+            const wants = tables[from].toward(asker(to), everything);
             changed ||= JSON.stringify(wants) !== JSON.stringify(told.get(from + to));
             told.set(from + to, wants);
             tables[to].set(from, everything, wants);

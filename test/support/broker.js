@@ -22,7 +22,7 @@ let ids = 0;
 /**
  * The real broker in this process, on a fake clock and a store in memory.
  *
- * Options: `name`, `clock`, `settings`, `plugins`, `declared` (resources, as in a config file), `seed`, and
+ * Options: `name`, `clock`, `settings`, `plugins`, `declared` (resources, as in a config file), `seed`, `newId`, and
  * `wire(broker)`, which adds kinds before each start.
  */
 export async function testBroker(options = {}) {
@@ -67,7 +67,9 @@ class TestBroker {
       meters: { counter: () => ignore, histogram: () => ignore, collect: ignore },
       settings,
       plugins,
-      newId: () => `${(++ids).toString(16).padStart(8, "0")}-0000-4000-8000-${ids.toString(16).padStart(12, "0")}`,
+      newId:
+        this.options.newId ??
+        (() => `${(++ids).toString(16).padStart(8, "0")}-0000-4000-8000-${ids.toString(16).padStart(12, "0")}`),
       random: this.random,
     });
     await wire?.(this.broker);
@@ -91,10 +93,13 @@ class TestBroker {
     await this.crash();
   }
 
-  publish(channel, events) {
+  drafts(events) {
     const defaults = { source: "/test", now: this.clock.now().wall, newId: () => this.broker.newId() };
-    const drafts = [events].flat().map((event) => admitValue(event, defaults));
-    return this.broker.channels.publish(channel, drafts, operator);
+    return [events].flat().map((event) => admitValue(event, defaults));
+  }
+
+  publish(channel, events) {
+    return this.broker.channels.publish(channel, this.drafts(events), operator);
   }
 
   put(kind, name, spec) {

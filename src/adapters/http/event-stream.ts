@@ -17,6 +17,8 @@ export interface Following {
   readonly channel: string;
   readonly after: number;
   readonly filter: Filter | undefined;
+  /** The filter as it was written. */
+  readonly source: string | undefined;
   /** The client does not know `after`, and needs it to resume from the same place. */
   readonly announce: boolean;
   readonly signal: AbortSignal;
@@ -45,6 +47,7 @@ async function follow({ channels, clock }: BrokerApi, following: Following, resp
   };
   let cancelBeat = (): void => {};
   beat();
+  const leave = channels.attend(channel, following.source);
   const unwatch = channels.watch(channel, () => wake());
   signal.addEventListener("abort", () => wake());
 
@@ -70,5 +73,6 @@ async function follow({ channels, clock }: BrokerApi, following: Following, resp
   } finally {
     cancelBeat();
     unwatch();
+    leave();
   }
 }

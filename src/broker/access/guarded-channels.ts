@@ -34,6 +34,12 @@ export function guardedChannels(channels: ChannelsApi, caller: Caller, reads: "s
       const entry = await channels.last(channel, subject);
       return entry && filter?.matches(entry) !== false ? entry : undefined;
     },
+    async current(channel, subject) {
+      const { filter } = caller.view(reads, channel);
+      const { entry, ...rest } = await channels.current(channel, subject);
+      return { ...rest, entry: entry && filter?.matches(entry) !== false ? entry : undefined };
+    },
+    attend: (channel, filter) => channels.attend(channel, caller.view(reads, channel).narrow(filter)),
     head(channel) {
       caller.view(reads, channel);
       return channels.head(channel);

@@ -68,6 +68,8 @@ export function guardedSubscriptions(subscriptions: SubscriptionsApi, caller: Ca
     disown: refuse,
     owned: refuse,
     attachOwned: refuse,
+    draw: refuse,
+    reopen: refuse,
     floors: refuse,
     unsent: refuse,
     settledTo: refuse,

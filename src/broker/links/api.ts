@@ -1,6 +1,7 @@
 import type { Imported } from "../../core/link/batch.js";
 import type { Hello } from "../../core/link/messages.js";
 import type { Entry } from "../../core/log/entry.js";
+import type { LinkSpec } from "../../protocol/resources/link.js";
 import type { Start } from "../../protocol/resources/subscription.js";
 import type { Neighbour } from "./neighbour.js";
 
@@ -22,6 +23,8 @@ export interface Share {
   readonly direction: "up" | "down" | "both";
   /** Where a new neighbour starts. Default `latest`. */
   readonly from?: "earliest" | undefined;
+  /** Downward it is sent only as far as it is drawn. */
+  readonly onlyDrawnDown?: boolean;
   /** Asked again whenever the sites below the neighbour change. What it rules out is no part of the backlog. */
   filter?(to: Neighbour): string | undefined;
   /** Asked as each event's turn comes. */
@@ -37,7 +40,17 @@ export type Challenge = (body: unknown) => Promise<unknown>;
 export interface LinkPart {
   /** What a handler returns or throws is the answer to `ask`. The body is the neighbour's word, and must be checked. */
   readonly topics?: Readonly<Record<string, (from: Neighbour, body: unknown) => unknown>>;
-  up?(neighbour: Neighbour): void;
+  /** The neighbours have been read, and have no terms yet. The log has yet to be replayed. */
+  open?(): Promise<void>;
+  /** Before the first dial. */
+  started?(): void;
+  stop?(): void;
+  /** Throws a SpecError to refuse a link. */
+  check?(name: string, spec: LinkSpec): void;
+  /** It has been given its terms, for the first time or again. */
+  configured?(neighbour: Neighbour): void;
+  /** With `isAnother`, the link led to a different broker before. */
+  up?(neighbour: Neighbour, isAnother: boolean): void;
   down?(neighbour: Neighbour): void;
   /** A heartbeat has come, with its clock and the time up to which it is complete. */
   beat?(neighbour: Neighbour): void;

@@ -1,5 +1,6 @@
 import { type Imported, streamKey } from "../../core/link/batch.js";
 import { addPage, admitOnce, type Page, pageOf } from "../../core/link/pages.js";
+import type { Stream } from "../../core/log/draft.js";
 import { RangeSet } from "../../core/log/range-set.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { BrokerApi, Published, Writer } from "../api.js";
@@ -81,6 +82,18 @@ export class Arrivals {
       await Promise.allSettled(commits);
       for (const home of held) home.users--;
     }
+  }
+
+  /** What is durable here of these pages of an origin. */
+  async stored(stream: Stream, pages: Iterable<number>): Promise<RangeSet> {
+    const key = streamKey(stream);
+    const { channels } = await this.#home(key);
+    const stored = new RangeSet();
+    for (const page of pages) {
+      for (const channel of channels)
+        addPage(stored, page, await this.broker.channels.writerState<Page>(channel, `origin ${key} ${page}`));
+    }
+    return stored;
   }
 
   async #elsewhere(home: Home, channel: string, writer: string, page: number): Promise<RangeSet> {

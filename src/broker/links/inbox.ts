@@ -77,7 +77,7 @@ export class Inbox {
       try {
         const fresh = await arrivals.store(
           round.flatMap(({ runs }) => runs),
-          neighbour.id,
+          neighbour.publisher,
         );
         neighbour.account.received.events += fresh;
         neighbour.account.received.duplicates += round.reduce((sum, { events }) => sum + events, 0) - fresh;

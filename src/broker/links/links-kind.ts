@@ -47,7 +47,8 @@ export class LinksKind implements Kind<LinkSpec, LinkStatus> {
 
   constructor(private readonly links: Links) {}
 
-  check(_name: string, spec: LinkSpec, declaredBy: Declarer): void {
+  check(name: string, spec: LinkSpec, declaredBy: Declarer): void {
+    for (const part of this.links.parts) part.check?.(name, spec);
     const { accept, ...rest } = spec;
     const [stray] = Object.keys(rest);
     if (accept === undefined) {
@@ -81,6 +82,8 @@ export class LinksKind implements Kind<LinkSpec, LinkStatus> {
         "conflict",
         `${name} cannot change between dialling and accepting. Delete it first, or use another name.`,
       );
+    // Again, since the links of one file are all checked before any of them exists.
+    for (const part of links.parts) part.check?.(name, spec);
     if (spec.accept) return this.#openDoor(name, spec.accept);
     const neighbour = links.neighbour(`link:${name}`);
     if (neighbour.dialler) neighbour.dialler.declaredBy = declaredBy;

@@ -11,6 +11,7 @@ import { meterLinks } from "./metrics.js";
 import { Neighbour, routesPrefix } from "./neighbour.js";
 import { Network } from "./network.js";
 import { Reception } from "./reception.js";
+import { answerHeld } from "./sifting.js";
 
 const lineageRow = "link/lineage";
 const listedEpochs = 8;
@@ -43,6 +44,7 @@ export class Links {
     this.arrivals = new Arrivals(broker);
     this.add(this.network);
     this.add(this.#gaps);
+    this.add({ topics: { held: answerHeld } });
     meterLinks(this);
   }
 
@@ -77,6 +79,7 @@ export class Links {
       const id = key.slice(accountPrefix.length);
       this.neighbours.set(id, new Neighbour(this, id, { account, routes: routes.get(routesPrefix + id) }));
     }
+    for (const part of this.parts) await part.open?.();
   }
 
   /** Makes it if it is new. */
@@ -119,6 +122,7 @@ export class Links {
 
   start(): void {
     this.isRunning = true;
+    for (const part of this.parts) part.started?.();
     for (const { account, dialler, isReady } of this.neighbours.values()) {
       account.wentDown();
       if (isReady) dialler?.start();
@@ -128,6 +132,7 @@ export class Links {
   async stop(): Promise<void> {
     this.isRunning = false;
     this.reception.stop();
+    for (const part of this.parts) part.stop?.();
     for (const neighbour of this.neighbours.values()) neighbour.stop("The broker is stopping.");
     await Promise.all([...this.neighbours.values()].map(({ account }) => account.save()));
   }

@@ -2,6 +2,7 @@ import type { Route } from "../../core/delivery/routes.js";
 import type { Hello } from "../../core/link/messages.js";
 import { streams } from "../../core/link/packet.js";
 import { Translation } from "../../core/link/translation.js";
+import type { Entry } from "../../core/log/entry.js";
 import { isOwnChannel, matchesPattern } from "../../protocol/names.js";
 import { messageOf } from "../../protocol/problem.js";
 import type { LinkSpec, LinkTerms } from "../../protocol/resources/link.js";
@@ -9,7 +10,7 @@ import type { Start } from "../../protocol/resources/subscription.js";
 import { isSameJson } from "../resources/same-json.js";
 import { Serial } from "../serial.js";
 import { Account } from "./account.js";
-import type { Offer, Share } from "./api.js";
+import type { Share } from "./api.js";
 import { Dialler } from "./dialler.js";
 import { agree } from "./greeting.js";
 import type { Links } from "./links.js";
@@ -40,6 +41,12 @@ export class Neighbour {
   /** When it last went up or down, and why it is down. */
   since: number;
   error = "It has not connected since this broker started.";
+  /** What it draws by its interest. */
+  drawn: { readonly patterns: readonly string[]; takes(entry: Entry): boolean } = { patterns: [], takes: () => false };
+  /** By channel: its head when it was last reopened. */
+  readonly #reopened = new Map<string, number>();
+  /** Nothing is sent while there are any. */
+  pauses = 0;
   /** By who offered them. */
   #routes: Record<string, Route[]>;
   /** The routes as they were when last saved and applied. */
@@ -49,7 +56,7 @@ export class Neighbour {
 
   constructor(
     readonly links: Links,
-    /** `link:NAME` or `site:NAME`. It is the publisher of the events that it brings. */
+    /** `link:NAME` or `site:NAME`. */
     readonly id: string,
     stored: { account?: string | undefined; routes?: string | undefined } = {},
   ) {
@@ -61,6 +68,15 @@ export class Neighbour {
     this.#inForce = stored.routes;
     this.#routes = JSON.parse(stored.routes ?? "{}") as Record<string, Route[]>;
     this.since = links.broker.clock.now().wall;
+    links.broker.subscriptions.draw(
+      this.subscription,
+      (entry) => entry.arrival.publisher !== this.publisher && this.drawn.takes(entry),
+    );
+  }
+
+  /** Of the events that it brings. Where the peer can change, what one brought may be news to the next. */
+  get publisher(): string {
+    return this.dialled && this.terms.join ? `${this.id}@${this.peer}` : this.id;
   }
 
   /** Its own name; undefined until a dialled one has first answered. */
@@ -99,18 +115,40 @@ export class Neighbour {
     );
   }
 
-  /** Replaces all that `owner` offers it, durably. The filters must compile. */
-  offer(owner: string, offers: readonly Offer[]): Promise<void> {
-    return this.#route(async (old) => ({
-      [owner]: await routesOf(offers, old[owner] ?? [], this.links.broker.channels),
-    }));
+  /** Has its subscription follow these patterns too, for what it draws. */
+  draw(patterns: readonly string[]): Promise<void> {
+    const sorted = [...new Set(patterns)].sort();
+    if (sorted.join() === this.drawn.patterns.join()) return this.#turns.run(() => {});
+    this.drawn = { ...this.drawn, patterns: sorted };
+    return this.#route(async () => ({}), true);
   }
 
-  /** Sends again what it was sent from that point on. It drops what it has. */
-  resend(from: Start): Promise<void> {
-    return this.#turns.run(() =>
-      this.links.broker.subscriptions.rewind(this.subscription, { to: from }, { subject: this.id }),
-    );
+  /** Owes it the events after these positions again, by channel, at once. It is sent those that it lacks. */
+  reopen(after: ReadonlyMap<string, number>): Promise<void> {
+    const { channels, subscriptions } = this.links.broker;
+    if (!this.#isOwned || after.size === 0) return Promise.resolve();
+    for (const channel of after.keys()) this.#reopened.set(channel, channels.head(channel));
+    return subscriptions.reopen(this.subscription, after);
+  }
+
+  /** The same for every channel. Nothing is sent meanwhile, or it would go ahead of older events. */
+  async resend(from: (channel: string) => Start): Promise<void> {
+    const { channels } = this.links.broker;
+    this.pauses++;
+    try {
+      const after = new Map<string, number>();
+      for (const channel of this.#followed()) after.set(channel, await channels.before(channel, from(channel)));
+      await this.reopen(after);
+    } finally {
+      this.pauses--;
+      this.meeting?.outbox.wake(true);
+    }
+  }
+
+  /** Whether it may have the event already, and is to be asked first. */
+  mayHave({ channel, position, origin }: Entry): boolean {
+    // In a dynamic tree, whatever is older than this connection may have reached it by another path.
+    return (this.terms.join === true && origin.received < this.since) || position <= (this.#reopened.get(channel) ?? 0);
   }
 
   /** By this broker's clock, it has stored all that was received before this time and is for it. 0 if not known. */
@@ -125,12 +163,12 @@ export class Neighbour {
 
   /** Whether it is sent any of the channel's events. */
   isSent(channel: string): boolean {
-    return Object.values(this.#routes).some((own) => own.some((route) => matchesPattern(route.channel, channel)));
+    return this.#patterns().some((pattern) => matchesPattern(pattern, channel));
   }
 
   /** Whether it is sent anything but the broker's own channels. */
   get isSentAny(): boolean {
-    return Object.values(this.#routes).some((own) => own.some(({ channel }) => !isOwnChannel(channel)));
+    return this.#patterns().some((pattern) => !isOwnChannel(pattern));
   }
 
   shareOf(channel: string, way: "in" | "out"): Share | undefined {
@@ -148,6 +186,7 @@ export class Neighbour {
     if (disturbs) this.meeting?.session.leave("The link's settings have changed.");
     if (disturbs) this.dialler?.redial();
     if (this.links.isRunning && !this.isUp) this.account.wentDown();
+    for (const part of this.links.parts) part.configured?.(this);
     const exported = exportsOf(terms, this.site);
     const { channels } = this.links.broker;
     return this.#route(
@@ -172,14 +211,15 @@ export class Neighbour {
     this.meeting?.session.close("It has connected again.");
     agree(session.wire, this.terms, theirs);
     this.meeting = new Meeting(this, session, theirs);
+    const isAnother = this.peer !== undefined && this.peer !== theirs.name;
     const change = account.met(theirs.name, theirs.lineage);
     this.since = links.broker.clock.now().wall;
     account.theyHold = false;
     account.wentUp();
     account.review();
     links.broker.logger.info({ link: this.name, peer: theirs.name }, "A link is up");
-    if (change) this.resend("earliest").catch((error) => session.leave(messageOf(error)));
-    for (const part of links.parts) part.up?.(this);
+    if (change) this.resend(() => "earliest").catch((error) => session.leave(messageOf(error)));
+    for (const part of links.parts) part.up?.(this, isAnother);
     session.adopt(this.meeting);
     session.wire.ping();
   }
@@ -220,9 +260,17 @@ export class Neighbour {
     });
   }
 
+  #followed(): string[] {
+    return this.#isOwned ? [...this.links.broker.subscriptions.floors(this.subscription).keys()] : [];
+  }
+
+  #patterns(): string[] {
+    return [...Object.values(this.#routes).flatMap((own) => own.map(({ channel }) => channel)), ...this.drawn.patterns];
+  }
+
   #shared(old: Record<string, Route[]>): Promise<Route[]> {
     const offers = [...this.links.shares.values()]
-      .filter(({ channel }) => this.shareOf(channel, "out"))
+      .filter(({ channel, onlyDrawnDown }) => this.shareOf(channel, "out") && (this.dialled || !onlyDrawnDown))
       .map(({ channel, from, filter }) => ({ key: channel, channel, from, filter: filter?.(this) }));
     return routesOf(offers, old.share ?? [], this.links.broker.channels);
   }
@@ -243,7 +291,7 @@ export class Neighbour {
         own.map((route) => ({ ...route, key: `${owner} ${route.key}` })),
       );
       await subscriptions.own(this.subscription, "links", {
-        channels: [...new Set(any.map(({ channel }) => channel))],
+        channels: [...new Set([...any.map(({ channel }) => channel), ...this.drawn.patterns])],
         routes: { any, exceptFrom: this.id },
         lanes: this.terms.lanes,
       });

@@ -6,6 +6,7 @@ import { limits } from "../../protocol/limits.js";
 import type { Attachment, Consumer, Room } from "../api.js";
 import type { Neighbour } from "./neighbour.js";
 import type { Session } from "./session.js";
+import { askHeld } from "./sifting.js";
 
 /** A batch's JSON is what the link moves in this time. Compressed, it takes a fraction of that. */
 const batchMs = 1500;
@@ -13,10 +14,18 @@ const batchBytes = { least: 8 * 1024, most: 256 * 1024 } as const;
 /** Above this many bytes a second, the processor is scarcer than the link. */
 const fastLink = 1_000_000;
 
+/** Batches of one lane about which the other side may be being asked at once. */
+const mostSifting = 4;
+
 interface Lane {
   readonly batches: Queue<{ readonly deliveries: readonly Delivery[]; readonly bytes: number }>;
   bytes: number;
+  /** Those that wait for an answer, or behind one that does, and what settles once the last has gone. */
+  readonly sifting: (readonly Delivery[])[];
+  sifted?: Promise<void>;
 }
+
+const bytesOf = (batch: readonly Delivery[]): number => batch.reduce((sum, { entry }) => sum + entry.text.length, 0);
 
 /** The sending half of one session: the consumer of the neighbour's subscription. */
 export class Outbox implements Consumer {
@@ -43,10 +52,15 @@ export class Outbox implements Consumer {
     const { flow, queues } = this.session.wire;
     const { isHolding, bulkLeft } = this.neighbour.account;
     const perLane = (rank: number): number => {
-      if (rank > 0 && isHolding) return 0;
+      if ((rank > 0 && isHolding) || this.neighbour.pauses > 0) return 0;
       const stream = streamOfLane(rank);
       const lane = this.#lanes.get(stream);
-      if (lane && (lane.batches.length >= limits.linkBatches || lane.bytes >= limits.linkLaneBytes)) return 0;
+      if (lane && lane.sifting.length >= mostSifting) return 0;
+      if (
+        lane &&
+        (lane.batches.length + lane.sifting.length >= limits.linkBatches || lane.bytes >= limits.linkLaneBytes)
+      )
+        return 0;
       const isQueued = queues.has(stream);
       this.#wasFull ||= isQueued;
       return isQueued ? 0 : limits.linkBatchEvents;
@@ -56,28 +70,26 @@ export class Outbox implements Consumer {
   }
 
   deliver(deliveries: readonly Delivery[]): void {
-    const { neighbour, session } = this;
+    const { neighbour } = this;
+    const { publisher } = neighbour;
     const byRank: Delivery[][] = [];
     const passed: Delivery[] = [];
     for (const delivery of deliveries) {
       const { entry, rank } = delivery;
       byRank[rank] ??= [];
       const isWanted = neighbour.shareOf(entry.channel, "out")?.sends?.(neighbour, entry) ?? true;
-      (isWanted && !neighbour.account.isTheirs(entry.origin.stream) ? byRank[rank] : passed).push(delivery);
+      const isTheirs = entry.arrival.publisher === publisher || neighbour.account.isTheirs(entry.origin.stream);
+      (isWanted && !isTheirs ? byRank[rank] : passed).push(delivery);
     }
     this.#settle(passed);
-    const level = session.wire.flow.speed > fastLink ? 1 : 6;
     byRank.forEach((batch, rank) => {
       if (batch.length === 0) return;
-      const stream = streamOfLane(rank);
-      const entries = batch.map(({ entry }) => entry);
-      const lane = this.#lanes.get(stream) ?? { batches: new Queue(), bytes: 0 };
-      const bytes = entries.reduce((sum, { text }) => sum + text.length, 0);
-      this.#lanes.set(stream, lane);
-      lane.batches.push({ deliveries: batch, bytes });
-      lane.bytes += bytes;
-      const message = encodeBatch(entries, (name) => this.#nameOf(name), neighbour.links.broker.positions(), level);
-      session.send(stream, message, neighbour.terms.lanes?.[rank]?.minShare ?? 0.05);
+      const lane: Lane = this.#lanes.get(streamOfLane(rank)) ?? { batches: new Queue(), bytes: 0, sifting: [] };
+      this.#lanes.set(streamOfLane(rank), lane);
+      lane.bytes += bytesOf(batch);
+      const doubted = batch.filter(({ entry }) => neighbour.mayHave(entry));
+      if (doubted.length > 0 || lane.sifting.length > 0) this.#sift(lane, rank, batch, doubted);
+      else this.#send(lane, rank, batch);
     });
   }
 
@@ -111,7 +123,42 @@ export class Outbox implements Consumer {
     this.#attachment.detach();
     for (const { batches } of this.#lanes.values())
       for (let batch = batches.shift(); batch; batch = batches.shift()) this.#attachment.release(batch.deliveries);
+    for (const { sifting } of this.#lanes.values()) this.#attachment.release(sifting.splice(0).flat());
     this.#attachment.setAside([]);
+  }
+
+  #send(lane: Lane, rank: number, batch: readonly Delivery[]): void {
+    const { neighbour, session } = this;
+    const level = session.wire.flow.speed > fastLink ? 1 : 6;
+    const entries = batch.map(({ entry }) => entry);
+    lane.batches.push({ deliveries: batch, bytes: bytesOf(batch) });
+    const message = encodeBatch(entries, (name) => this.#nameOf(name), neighbour.links.broker.positions(), level);
+    session.send(streamOfLane(rank), message, neighbour.terms.lanes?.[rank]?.minShare ?? 0.05);
+  }
+
+  /** Leaves out what the other side says that it has, and keeps the lane's order. */
+  #sift(lane: Lane, rank: number, batch: readonly Delivery[], doubted: readonly Delivery[]): void {
+    const asked =
+      doubted.length > 0
+        ? askHeld(
+            this.neighbour,
+            doubted.map(({ entry }) => entry.origin),
+          )
+        : undefined;
+    lane.sifting.push(batch);
+    lane.sifted = Promise.all([asked, lane.sifted]).then(([isHeld]) => {
+      if (lane.sifting.shift() === undefined) return;
+      const held = batch.filter(({ entry }) => isHeld?.(entry.origin));
+      lane.bytes -= bytesOf(held);
+      this.#settle(held);
+      if (held.length < batch.length)
+        this.#send(
+          lane,
+          rank,
+          batch.filter(({ entry }) => !isHeld?.(entry.origin)),
+        );
+      this.wake(true);
+    });
   }
 
   #nameOf(channel: string): string {

@@ -25,11 +25,14 @@ export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
     private readonly channels: Pick<ChannelsApi, "names">,
     private readonly housekeeping: Housekeeping,
     private readonly debts: Debts,
+    /** Tells the rest of the broker of a spec. One that has gone is empty. */
+    private readonly declared: (name: string, spec: ChannelSpec) => Promise<void>,
   ) {}
 
-  apply(name: string, spec: ChannelSpec): void {
+  apply(name: string, spec: ChannelSpec): Promise<void> {
     this.log.checkRoomFor(name);
     this.log.channel(name).retention = spec.retention;
+    return this.declared(name, spec);
   }
 
   async remove(name: string): Promise<void> {
@@ -49,12 +52,14 @@ export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
     }
     await this.housekeeping.clear(channel);
     channel.retention = undefined;
+    await this.declared(name, {});
     if (channel.count === 0) await this.log.hide(channel);
   }
 
   /** Its events stay, under the default retention. */
   async undeclare(name: string): Promise<"done"> {
     this.log.channel(name).retention = undefined;
+    await this.declared(name, {});
     return "done";
   }
 

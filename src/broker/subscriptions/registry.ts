@@ -1,13 +1,16 @@
 import { Backlog, rows } from "../../core/delivery/backlog.js";
 import type { Gate } from "../../core/delivery/gate.js";
 import { planOf } from "../../core/delivery/plan.js";
-import { earliestStart } from "../../core/delivery/routes.js";
+import { drawnMatcher, earliestStart } from "../../core/delivery/routes.js";
+import type { Filter } from "../../core/filter/filter.js";
 import type { Entry } from "../../core/log/entry.js";
+import { anything } from "../../core/log/need.js";
 import type { StateRow, StateWrite } from "../../core/state/row.js";
 import { deadPrefix, isPattern, matchesPattern, replayPrefix } from "../../protocol/names.js";
 import type { Start } from "../../protocol/resources/subscription.js";
 import type { ChannelsApi, OwnedSpec } from "../api.js";
 import type { Catalog } from "../catalog.js";
+import type { Intents } from "../intents.js";
 import type { Log } from "../log/log.js";
 import { notFound } from "../resources/ledger.js";
 import { isSameJson } from "../resources/same-json.js";
@@ -22,6 +25,8 @@ import { type About, aboutRow, Subscription } from "./subscription.js";
 /** Stands in for a policy whose plug-in has gone. It is safer to hold events than to let them all through. */
 const shutGate: Gate = { wait: () => Number.POSITIVE_INFINITY };
 
+const causalRow = "causal/";
+
 const matchesAny = (patterns: readonly string[], channel: string): boolean =>
   patterns.some((pattern) => matchesPattern(pattern, channel));
 
@@ -31,13 +36,23 @@ export class Registry {
   readonly feeds: Feeds;
   readonly shared: Shared;
   isStopped = false;
+  /** By the name of a link's subscription: what its neighbour draws. */
+  readonly drawn = new Map<string, (entry: Entry) => boolean>();
+  /** It is stored, since owned subscriptions are restored before the channels' specs. */
+  #causal = new Set<string>();
   readonly #turns = new KeyedSerial();
   /** The rows of those not yet restored, less their prefixes. */
   readonly #stored = new Map<string, StateRow[]>();
   /** The channels that patterns have been matched against. */
   readonly #seen = new Set<string>();
 
-  constructor(runtime: Runtime, log: Log, channels: ChannelsApi, catalog: Catalog) {
+  constructor(
+    runtime: Runtime,
+    log: Log,
+    channels: ChannelsApi,
+    catalog: Catalog,
+    private readonly intents: Intents,
+  ) {
     this.shared = { runtime, log, channels, catalog, scheduler: new Scheduler(runtime.clock), reads: new ReadTurns() };
     this.feeds = new Feeds(log);
     log.follow({
@@ -55,6 +70,8 @@ export class Registry {
 
   /** Reads every subscription's rows, and restores those that no resource will. */
   async open(): Promise<void> {
+    const [causal] = await this.shared.runtime.store.readState(causalRow);
+    this.#causal = new Set(JSON.parse(causal?.[1] ?? "[]") as string[]);
     for (const [key, text] of await this.shared.runtime.store.readState(rowsRoot)) {
       const [, name = ""] = key.split("/", 2);
       const own = this.#stored.get(name) ?? [];
@@ -89,9 +106,10 @@ export class Registry {
   set(name: string, spec: OwnedSpec, owner?: string): Promise<Subscription> {
     return this.#turns.run(name, async () => {
       const { catalog, log } = this.shared;
-      const plan = planOf(spec, (policy, options) =>
+      const planned = planOf(spec, (policy, options) =>
         catalog.policies.get(policy) ? catalog.gate(policy, options) : shutGate,
       );
+      const plan = { ...planned, routing: { ...planned.routing, inOrder: this.#inOrder(spec.channels) } };
       const existing = this.all.get(name);
       const before = existing?.about ?? this.#storedAbout(name);
       if (before === undefined && this.#stored.has(name)) await this.#erase(name);
@@ -111,7 +129,8 @@ export class Registry {
           prefix: prefixOf(name),
           historyPrefix: historyPrefixOf(name),
           log: this.feeds,
-          matcher: catalog.matcher,
+          matcher: (kind: string, given: unknown) =>
+            kind === drawnMatcher ? this.#drawnBy(name) : catalog.matcher(kind, given),
         };
         const stored = before && {
           rows: this.#stored.get(name) ?? [],
@@ -133,9 +152,31 @@ export class Registry {
       if (!isSameJson(subscription.reach, reach)) subscription.reach = reach;
       this.#connect(subscription, starts);
       subscription.wake();
+      this.intents.subscription(name, spec, owner);
       if (subscription.hasChanges) await subscription.save();
       return subscription;
     });
+  }
+
+  /** Says whether a channel is causal, and sorts the backlogs of those who follow it anew. */
+  async order(channel: string, isCausal: boolean): Promise<void> {
+    if (isCausal === this.#causal.has(channel)) return;
+    if (isCausal) this.#causal.add(channel);
+    else this.#causal.delete(channel);
+    const { clock, saver } = this.shared.runtime;
+    const replan = (name: string): void => {
+      const subscription = this.all.get(name);
+      if (subscription === undefined) return;
+      const { backlog, about } = subscription;
+      const routing = { ...backlog.plan.routing, inOrder: this.#inOrder(about.channels) };
+      if (isSameJson(routing, backlog.plan.routing)) return;
+      backlog.replan({ ...backlog.plan, routing }, clock.now());
+      this.#connect(subscription, new Map());
+      subscription.wake();
+      saver.note(subscription);
+    };
+    await Promise.all([...this.all.keys()].map((name) => this.#turns.run(name, () => replan(name))));
+    await saver.save({ changes: () => [[causalRow, JSON.stringify([...this.#causal])]] });
   }
 
   delete(name: string): Promise<void> {
@@ -143,6 +184,8 @@ export class Registry {
       const subscription = this.all.get(name);
       if (subscription === undefined) return;
       this.all.delete(name);
+      this.drawn.delete(name);
+      this.intents.subscription(name, undefined, subscription.about.owned?.owner);
       subscription.close("deleted");
       void subscription.sink?.close(0);
       for (const progress of subscription.backlog.channels.values()) {
@@ -151,6 +194,15 @@ export class Registry {
       }
       await this.#erase(name);
     });
+  }
+
+  #inOrder(patterns: readonly string[]): string[] | undefined {
+    const channels = [...this.#causal].filter((channel) => matchesAny(patterns, channel));
+    return channels.length > 0 ? channels.sort() : undefined;
+  }
+
+  #drawnBy(name: string): Filter {
+    return { need: anything, bySeverity: false, matches: (event) => this.drawn.get(name)?.(event as Entry) ?? false };
   }
 
   #storedAbout(name: string): About | undefined {
@@ -180,7 +232,10 @@ export class Registry {
       if (before && (isReplay || matchesAny(before.channels, channel))) continue;
       const start: Start = isReplay ? "latest" : from;
       const routed = routes && !isReplay ? earliestStart(routes.any, channel) : undefined;
-      starts.set(channel, routed ?? (await this.shared.log.reader.before(channel, start)));
+      starts.set(
+        channel,
+        routed !== undefined && Number.isFinite(routed) ? routed : await this.shared.log.reader.before(channel, start),
+      );
     }
     return starts;
   }

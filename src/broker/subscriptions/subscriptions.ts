@@ -63,6 +63,25 @@ export class Subscriptions implements SubscriptionsApi {
     return this.registry.get(name).attach(consumer);
   }
 
+  draw(name: string, takes: (entry: Entry) => boolean): void {
+    this.registry.drawn.set(name, takes);
+  }
+
+  reopen(name: string, after: ReadonlyMap<string, number>): Promise<void> {
+    const subscription = this.registry.get(name);
+    const { backlog } = subscription;
+    for (const [channel, position] of after) {
+      const progress = backlog.channels.get(channel);
+      if (progress === undefined || position >= progress.head) continue;
+      for (const track of progress.tracks) progress.rewind(track, position);
+      backlog.changed(progress);
+    }
+    if (!subscription.hasChanges) return Promise.resolve();
+    backlog.review();
+    subscription.wake();
+    return subscription.save();
+  }
+
   floors(name: string): Map<string, number> {
     return new Map(
       [...this.registry.get(name).backlog.channels].map(([channel, progress]) => [channel, progress.floor()]),

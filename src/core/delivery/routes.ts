@@ -30,8 +30,11 @@ export function earliestStart(routes: readonly Route[], channel: string): number
   );
 }
 
-/** It takes entries only. */
-export function compileRoutes({ any, exceptFrom }: Routes): Filter {
+/** The name of the matcher for what a link's neighbour draws. No plug-in can have it. */
+export const drawnMatcher = "";
+
+/** It takes entries only. Whoever widens `drawn` must rewind to where the new part starts. */
+export function compileRoutes({ any, exceptFrom }: Routes, drawn: Filter): Filter {
   const compiled = any.map(
     (route) => [route, route.filter === undefined ? undefined : compileFilter(route.filter)] as const,
   );
@@ -50,7 +53,7 @@ export function compileRoutes({ any, exceptFrom }: Routes): Filter {
         byChannel.set(arrival.channel, tests);
       }
       for (const [after, filter] of tests) if (position > after && (filter?.matches(event) ?? true)) return true;
-      return false;
+      return drawn.matches(event);
     },
   };
 }

@@ -2,8 +2,8 @@ import { allOf, compileFilter, compileTemplate } from "../filter/compile.js";
 import type { Filter } from "../filter/filter.js";
 import type { Facts } from "../log/draft.js";
 import type { Entry } from "../log/entry.js";
-import type { Need } from "../log/need.js";
-import { compileRoutes, type Routes } from "./routes.js";
+import { anything, type Need } from "../log/need.js";
+import { compileRoutes, drawnMatcher, type Routes } from "./routes.js";
 
 export interface Selector {
   readonly filter?: string | undefined;
@@ -15,13 +15,15 @@ export interface Selector {
 /** The part of a spec that decides which events go to which lane. The last lane takes all that is left. */
 export interface RoutingSpec extends Selector {
   readonly lanes: readonly (Selector & { readonly name: string })[];
+  /** Channels in which nothing may overtake. All their events take the last lane. */
+  readonly inOrder?: readonly string[] | undefined;
 }
 
 export type MatcherCompiler = (name: string, options: unknown) => Filter;
 
 export function compileSelector({ filter, template, match, routes }: Selector, matcher: MatcherCompiler): Filter {
   return allOf([
-    ...(routes === undefined ? [] : [compileRoutes(routes)]),
+    ...(routes === undefined ? [] : [compileRoutes(routes, matcher(drawnMatcher, undefined))]),
     ...(filter === undefined ? [] : [compileFilter(filter)]),
     ...(template === undefined ? [] : [compileTemplate(template)]),
     ...Object.entries(match ?? {}).map(([name, options]) => matcher(name, options)),
@@ -30,6 +32,12 @@ export function compileSelector({ filter, template, match, routes }: Selector, m
 
 const textOf = ({ filter, template, match, routes }: Selector): string =>
   JSON.stringify([filter, template, match, routes]);
+
+/** It takes entries only. */
+function outside(channels: readonly string[]): Filter {
+  const names = new Set(channels);
+  return { need: anything, bySeverity: false, matches: (event) => !names.has((event as Entry).channel) };
+}
 
 /** Sorts events into lanes. One that was replaced lives on as part of the record of what is done. */
 export class Routing {
@@ -47,7 +55,11 @@ export class Routing {
     matcher: MatcherCompiler,
   ) {
     this.selection = compileSelector(spec, matcher);
-    this.#lanes = spec.lanes.map((lane) => compileSelector(lane, matcher));
+    const last = spec.lanes.length - 1;
+    const others = spec.inOrder ? [outside(spec.inOrder)] : [];
+    this.#lanes = spec.lanes.map((lane, rank) =>
+      allOf([compileSelector(lane, matcher), ...(rank < last ? others : [])]),
+    );
     let taken = 0;
     this.needs = this.#lanes.map((lane) => {
       const { severities, types } = allOf([this.selection, lane]).need;
@@ -76,7 +88,7 @@ export class Routing {
 
   /** How many of the first lanes take exactly the same events as those of `other`. */
   sharedLanes(other: Routing): number {
-    if (textOf(this.spec) !== textOf(other.spec)) return 0;
+    if (textOf(this.spec) !== textOf(other.spec) || this.spec.inOrder?.join() !== other.spec.inOrder?.join()) return 0;
     const differs = this.spec.lanes.findIndex((lane, rank) => {
       const theirs = other.spec.lanes[rank];
       return theirs === undefined || textOf(lane) !== textOf(theirs);

@@ -39,11 +39,11 @@ const wellFormed = (channel: string): boolean =>
 
 /** What one side of a link calls the other's channels, and which of them it takes. The first rule that fits counts. */
 export class Translation {
-  readonly #rules: readonly Rule[];
+  readonly rules: readonly Rule[];
   readonly #imports: readonly string[];
 
   constructor(terms: LinkTerms, site: string) {
-    this.#rules = rulesOf(terms).map(([theirs, ours]) => [forSite(theirs, site), forSite(ours, site)]);
+    this.rules = rulesOf(terms).map(([theirs, ours]) => [forSite(theirs, site), forSite(ours, site)]);
     this.#imports = (terms.import ?? ["*", "tocsin.health"]).map((pattern) => forSite(pattern, site));
   }
 
@@ -62,7 +62,7 @@ export class Translation {
   }
 
   #first(apply: (rule: Rule) => string | undefined): string | undefined {
-    for (const rule of this.#rules) {
+    for (const rule of this.rules) {
       const name = apply(rule);
       if (name !== undefined) return name;
     }

@@ -3,10 +3,10 @@ import { allOf, compileFilter, compileTemplate } from "../filter/compile.js";
 import type { Filter } from "../filter/filter.js";
 import { FilterIndex } from "../filter/filter-index.js";
 import type { Entry } from "../log/entry.js";
-import type { Selector, Want } from "./interest.js";
+import type { Held, Selector } from "./interest.js";
 
 /** A neighbour's want, pinned to this broker's log. Positions stay true when the clock is set back. */
-export interface Grant extends Want {
+export interface Grant extends Held {
   /** By channel, the position after which it applies. A channel that is not listed counts whole. */
   readonly after: readonly (readonly [channel: string, position: number])[];
 }
@@ -30,9 +30,8 @@ export class Demand {
   /** How many grants name each pattern. */
   readonly #patterns = new Map<string, number>();
 
-  get size(): number {
-    return [...this.#patterns.values()].reduce((sum, count) => sum + count, 0);
-  }
+  /** How many grants it holds. */
+  size = 0;
 
   get patterns(): string[] {
     return [...this.#patterns.keys()].sort();
@@ -65,7 +64,14 @@ export class Demand {
     return compiled ? startIn(compiled, channel) : Number.POSITIVE_INFINITY;
   }
 
+  /** Whether it wants anything of a channel. */
+  touches(channel: string): boolean {
+    for (const pattern of this.#patterns.keys()) if (matchesPattern(pattern, channel)) return true;
+    return false;
+  }
+
   matches(entry: Entry): boolean {
+    if (this.size === 0) return false;
     let wanted = false;
     this.#index.forEachMatch(entry, (compiled) => {
       wanted ||= entry.position > startIn(compiled, entry.channel);
@@ -74,6 +80,7 @@ export class Demand {
   }
 
   #count(grants: readonly Grant[], change: number): void {
+    this.size += change * grants.length;
     for (const { channel } of grants) {
       const count = (this.#patterns.get(channel) ?? 0) + change;
       if (count > 0) this.#patterns.set(channel, count);

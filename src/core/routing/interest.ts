@@ -19,6 +19,23 @@ export interface Want {
   readonly via: readonly string[];
 }
 
+/** A want as one broker holds it. */
+export interface Held extends Want {
+  /** When this broker first knew that it reaches so far back. */
+  readonly learnt: number;
+}
+
+/** A neighbour, as one to ask for events. */
+export interface Supplier {
+  /** Under which its own wants are in the table. */
+  readonly source: string;
+  readonly peer: string;
+  /** What was wanted before this time has been had up to it, by another path. */
+  readonly settled: number;
+  /** What it calls the part of a pattern that it may send for a source. */
+  names(channel: string, source: string): readonly string[];
+}
+
 /** A want that has lost its subscriber can go round a ring of links, one hop longer each time. It ends here. */
 export const mostHops = 32;
 
@@ -39,7 +56,7 @@ export function merge(wants: Iterable<Want>): Want[] {
 
 /** Who wants what, at one broker: its own subscribers, and its neighbours for all that are beyond them. */
 export class InterestTable {
-  readonly #bySelector = new Map<Selector, Map<string, readonly Want[]>>();
+  readonly #bySelector = new Map<Selector, Map<string, readonly Held[]>>();
 
   constructor(private readonly name: string) {}
 
@@ -48,25 +65,23 @@ export class InterestTable {
   }
 
   /** Replaces what one source wants with one selector. */
-  set(source: string, selector: Selector, wants: readonly Want[]): void {
-    const sources = this.#bySelector.get(selector) ?? new Map<string, readonly Want[]>();
+  set(source: string, selector: Selector, wants: readonly Held[]): void {
+    const sources = this.#bySelector.get(selector) ?? new Map<string, readonly Held[]>();
     if (wants.length > 0) sources.set(source, wants);
     else sources.delete(source);
     if (sources.size > 0) this.#bySelector.set(selector, sources);
     else this.#bySelector.delete(selector);
   }
 
-  /**
-   * What to ask of a neighbour, which is the source `source` and has the name `peer`. `names` gives what it calls the
-   * part of a pattern that it may send.
-   */
-  toward(source: string, peer: string, selector: Selector, names: (channel: string) => readonly string[]): Want[] {
+  /** What to ask of a neighbour with one selector. */
+  toward(supplier: Supplier, selector: Selector): Want[] {
     const asked: Want[] = [];
-    for (const [other, wants] of this.#bySelector.get(selector) ?? []) {
-      if (other === source) continue;
+    for (const [source, wants] of this.#bySelector.get(selector) ?? []) {
+      if (source === supplier.source) continue;
       for (const want of wants) {
-        if (want.hops >= mostHops || want.via.includes(peer)) continue;
-        for (const channel of names(want.channel)) asked.push({ ...want, channel });
+        if (want.hops >= mostHops || want.via.includes(supplier.peer)) continue;
+        const since = want.learnt < supplier.settled ? Math.max(want.since, supplier.settled) : want.since;
+        for (const channel of supplier.names(want.channel, source)) asked.push({ ...want, channel, since });
       }
     }
     return merge(asked).map((want) => ({ ...want, hops: want.hops + 1, via: [...want.via, this.name] }));

@@ -114,3 +114,22 @@ export class Topology {
     return path;
   }
 }
+
+/** Those of a child's members that hang from it, without passing through `parent`, as they would in a ring of links. */
+export function subtreeOf(child: Member, parent: string, members: readonly Member[]): Member[] {
+  const byParent = new Map<string | null, Member[]>();
+  for (const member of members) {
+    if (!byParent.get(member.parent)?.push(member)) byParent.set(member.parent, [member]);
+  }
+  const found = new Map([[child.name, child]]);
+  for (const name of found.keys()) {
+    for (const member of byParent.get(name) ?? [])
+      if (member.name !== parent && member.name !== child.name) enter(found, member);
+  }
+  return [...found.values()];
+}
+
+/** A broker with several links is reported by several paths. The one by the parent that it chose counts. */
+export function enter(members: Map<string, Member>, member: Member): void {
+  if (member.ms !== undefined || !members.has(member.name)) members.set(member.name, member);
+}

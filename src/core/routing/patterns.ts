@@ -1,3 +1,4 @@
+import { limits } from "../../protocol/limits.js";
 import { isPattern } from "../../protocol/names.js";
 import { covers, overlaps } from "../access/patterns.js";
 
@@ -27,20 +28,30 @@ export function narrow(pattern: string, bounds: readonly string[]): string[] {
   return fewest(bounds.flatMap((bound) => intersect(pattern, bound)));
 }
 
-/** The names on the other side of a link of what a pattern matches on this. The first rule that fits a name counts. */
-export function translate(pattern: string, rules: readonly Rename[]): string[] {
-  const found: string[] = [];
-  for (const [from, to] of rules) {
-    const [head = "", tail = ""] = from.split("*");
-    for (const part of intersect(pattern, from))
-      found.push(to.replace("*", () => part.slice(head.length, part.length - tail.length)));
-    if (covers(from, pattern)) return fewest(found);
-  }
-  return fewest([...found, pattern]);
+/** What the rules turn a pattern's channels into. A name that no rule fits stays as it is. */
+export function image(pattern: string, rules: readonly Rename[]): string[] {
+  const stays = !rules.some(([from]) => covers(from, pattern));
+  return fewest([...rules.flatMap(([from, to]) => rename(pattern, from, to)), ...(stays ? [pattern] : [])]);
 }
 
-/** Leaves out those that another covers. */
+/** The channels that the rules turn into a pattern's. */
+export function preimage(pattern: string, rules: readonly Rename[]): string[] {
+  const stays = !rules.some(([from]) => covers(from, pattern));
+  return fewest([...rules.flatMap(([from, to]) => rename(pattern, to, from)), ...(stays ? [pattern] : [])]);
+}
+
+function rename(pattern: string, from: string, to: string): string[] {
+  const [head = "", tail = ""] = from.split("*");
+  return intersect(pattern, from).map((part) =>
+    to.replace("*", () => part.slice(head.length, part.length - tail.length)),
+  );
+}
+
+const isWellFormed = (pattern: string): boolean =>
+  pattern.length <= limits.nameLength && /^[\w*][\w*-]*(?:\.[\w*-]+)*$/.test(pattern);
+
+/** Leaves out those that another covers, or that no channel could have. */
 function fewest(patterns: readonly string[]): string[] {
-  const distinct = [...new Set(patterns.map((pattern) => pattern.replace(/\*+/g, "*")))];
+  const distinct = [...new Set(patterns.map((pattern) => pattern.replace(/\*+/g, "*")))].filter(isWellFormed);
   return distinct.filter((inner) => !distinct.some((outer) => outer !== inner && covers(outer, inner)));
 }

@@ -11,6 +11,17 @@ export const retentionSpec = z.strictObject({
 
 export const channelSpec = z.strictObject({
   retention: retentionSpec.optional(),
+  shared: z.boolean().optional().describe("Let subscriptions at linked brokers draw its events. Default false."),
+  order: z
+    .enum(["origin", "causal"])
+    .optional()
+    .describe("With causal, no event comes before its causes. Default origin."),
+  lastValues: z
+    .strictObject({
+      refresh: period.optional().describe("How often those held here are checked with the parent. Default 1h."),
+      fill: z.boolean().optional().describe("Also fetch those that nobody has read. Default false."),
+    })
+    .optional(),
   types: z
     .enum(["enforce", "warn", "ignore"])
     .optional()

@@ -32,6 +32,7 @@ function checkSitePattern(text: string): void {
   checkPattern(text.replaceAll("{site}", "site"));
 }
 
+export const brokerUrl = checked(checkUrl, "https://hq.example:7717");
 const pattern = checked(checkSitePattern, "site.{site}.*");
 const list = <Item extends z.ZodType>(item: Item): z.ZodArray<Item> => z.array(item).max(limits.linkPatterns);
 const token = z.string().min(1).max(limits.linkTokenLength);
@@ -42,6 +43,10 @@ const terms = {
     .optional()
     .describe("Channels to send, by their names here, whether or not the other side asks."),
   from: start.optional().describe("Where a new export starts. Default: when it is declared."),
+  share: list(pattern)
+    .optional()
+    .describe("Channels that the other side may draw by subscribing, by their names here."),
+  join: z.boolean().optional().describe("Be part of a dynamic tree, in which parents are chosen and can change."),
   import: list(pattern)
     .optional()
     .describe("The only channels that the other side may send. Default: any but the broker's own, and tocsin.health."),
@@ -68,7 +73,7 @@ const acceptSpec = z.strictObject({
 });
 
 export const linkSpec = z.strictObject({
-  url: checked(checkUrl, "https://hq.example:7717").optional().describe("The broker to dial."),
+  url: brokerUrl.optional().describe("The broker to dial."),
   token: token.optional(),
   ca: z.string().min(1).optional().describe("Authorities to trust: PEM text or, in the config file, a path."),
   proxy: checked(checkProxy, "http://proxy.example:3128").optional().describe("An HTTP proxy to dial through."),

@@ -16,6 +16,11 @@ import { batched, ndjson, publishedEvents, structured } from "../published-event
 import { asJson, json, jsonText, type Route, route } from "../route.js";
 import { cloudEvent, eventInput, page, publishResult, record } from "../schemas.js";
 
+const freshness = z
+  .object({ asOf: z.string(), stale: z.boolean() })
+  .optional()
+  .describe("Where a parent shares the channel: updates after asOf may be missing.");
+
 export function eventRoutes(): Route[] {
   return [
     route({
@@ -77,7 +82,7 @@ export function eventRoutes(): Route[] {
         const known = (follows ? lastEventId(headers["last-event-id"]) : undefined) ?? query.after;
         const announce = known === undefined && from !== undefined;
         const after = announce ? await channels.before(channel, from) : (known ?? 0);
-        if (follows) return eventStream(broker, { channel, after, filter, announce, signal: signal() });
+        if (follows) return eventStream(broker, { channel, after, filter, source, announce, signal: signal() });
         const { entries, next } = await channels.read(channel, { after, limit: pageSize(query.limit, 1000), filter });
         return jsonText(`{"items":[${entries.map((entry) => recordText(entry, "", true)).join(",")}],"next":${next}}`);
       },
@@ -89,11 +94,16 @@ export function eventRoutes(): Route[] {
       summary: "Get the latest record for a subject",
       action: "subscribe",
       scope: "checked",
-      answers: { 200: ["The record.", asJson(record)] },
+      answers: { 200: ["The record.", asJson(record.extend({ freshness }))] },
       async handle({ params: { channel, subject }, broker }) {
-        const entry = await broker.channels.last(checkName(channel), subject);
-        if (entry) return jsonText(recordText(entry, "", true));
-        throw new TocsinError("not-found", `The channel ${channel} holds no event with the subject ${quote(subject)}.`);
+        const { entry, freshness } = await broker.channels.current(checkName(channel), subject);
+        if (entry)
+          return jsonText(recordText(entry, freshness ? `"freshness":${JSON.stringify(freshness)},` : "", true));
+        const doubt = freshness?.stale ? `, as of ${freshness.asOf}: a link to its source is down` : "";
+        throw new TocsinError(
+          "not-found",
+          `The channel ${channel} holds no event with the subject ${quote(subject)}${doubt}.`,
+        );
       },
     }),
     route({

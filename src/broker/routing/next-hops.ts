@@ -1,0 +1,129 @@
+import { z } from "zod";
+import { count, read } from "../../core/link/messages.js";
+import { mostHops } from "../../core/routing/interest.js";
+import { type Member, subtreeOf } from "../../core/routing/parents.js";
+import { limits } from "../../protocol/limits.js";
+import { TocsinError } from "../../protocol/problem.js";
+import { name } from "../../protocol/resources/fields.js";
+import type { LinkPart } from "../links/api.js";
+import type { Links } from "../links/links.js";
+import type { Neighbour } from "../links/neighbour.js";
+import type { Cancel } from "../ports/clock.js";
+import { unreachable } from "../post.js";
+import { membersMessage } from "./messages.js";
+
+const question = z.object({ to: name, from: name, topic: z.string().max(200), body: z.unknown(), hops: count });
+type Question = z.infer<typeof question>;
+
+/** Changes that come closer together than this share one report. */
+const reportMs = 200;
+
+/** The neighbour table: who is linked below each child now. Whoever is not is looked for above. */
+export class NextHops implements LinkPart {
+  /** The latest report is last. */
+  readonly #below = new Map<Neighbour, readonly Member[]>();
+  #index: Map<string, Neighbour> | undefined;
+  /** As JSON: what each parent was last told. */
+  readonly #reported = new Map<Neighbour, string>();
+  #cancel: Cancel | undefined;
+  readonly topics = {
+    "routing.members": (from: Neighbour, body: unknown) => this.#heard(from, read(membersMessage, body, "report")),
+    "routing.ask": (from: Neighbour, body: unknown) => this.#relay(read(question, body, "question"), from),
+  };
+
+  constructor(
+    private readonly links: Links,
+    /** What this broker adds about itself, for a parent that it chose. */
+    private readonly standing: () => Partial<Member>,
+  ) {
+    const { post, name: from } = links.broker;
+    post.courier = (to, topic, body) => this.#relay({ to, from, topic, body, hops: 0 });
+  }
+
+  members(): Member[] {
+    return [...this.#below.values()].flat();
+  }
+
+  beyond(neighbour: Neighbour): string[] {
+    return (this.#below.get(neighbour) ?? []).slice(1).map((member) => member.name);
+  }
+
+  /** Whether a broker hangs from this one in the dynamic tree. */
+  isInSubtree(broker: string): boolean {
+    return [...this.#below].some(
+      ([{ terms }, members]) =>
+        terms.join && members.some(({ name, ms }, index) => name === broker && (index === 0 || ms !== undefined)),
+    );
+  }
+
+  /** The child that a broker is, or is below. */
+  #childToward(broker: string): Neighbour | undefined {
+    this.#index ??= new Map(
+      [...this.#below].flatMap(([child, members]) => members.map((member) => [member.name, child] as const)),
+    );
+    const direct = this.links.neighbours.get(`site:${broker}`);
+    return direct?.isUp ? direct : this.#index.get(broker);
+  }
+
+  up(neighbour: Neighbour): void {
+    if (neighbour.dialled) this.#reported.set(neighbour, "");
+    else this.#heard(neighbour, []);
+    this.report();
+  }
+
+  down(neighbour: Neighbour): void {
+    this.#reported.delete(neighbour);
+    if (this.#below.delete(neighbour)) this.report();
+  }
+
+  removed(neighbour: Neighbour): void {
+    this.down(neighbour);
+  }
+
+  stop(): void {
+    this.#cancel?.();
+    this.#reported.clear();
+  }
+
+  /** Something has changed. */
+  report(): void {
+    const { clock, name: here } = this.links.broker;
+    this.#index = undefined;
+    if (this.#reported.size === 0) return;
+    this.#cancel ??= clock.after(reportMs, () => {
+      this.#cancel = undefined;
+      const below = this.members().slice(0, limits.members - 1);
+      for (const [parent, told] of this.#reported) {
+        const members = [{ name: here, parent: null, ...(parent.terms.join ? this.standing() : {}) }, ...below];
+        const text = JSON.stringify(members);
+        // A parent knows that much without being told.
+        if (text === told || (told === "" && below.length === 0 && !parent.terms.join)) continue;
+        this.#reported.set(parent, text);
+        parent.ask("routing.members", members).catch(() => undefined);
+      }
+    });
+  }
+
+  #heard(child: Neighbour, reported: readonly Member[]): void {
+    if (child.dialled) return;
+    const here = this.links.broker.name;
+    // Only those who were let in as part of the tree may offer themselves as parents.
+    const members = child.terms.join ? reported : reported.map(({ name, parent }) => ({ name, parent }));
+    this.#below.delete(child);
+    this.#below.set(child, subtreeOf({ ...members[0], name: child.name, parent: here }, here, members.slice(1)));
+    this.report();
+  }
+
+  async #relay(asked: Question, cameFrom?: Neighbour): Promise<unknown> {
+    const { post, name: here } = this.links.broker;
+    if (asked.topic.startsWith("tree.") && cameFrom && !cameFrom.terms.join)
+      throw new TocsinError("forbidden", `${here} does not count this link as part of a dynamic tree. Set join on it.`);
+    if (asked.to === here) return post.deliver(asked.topic, asked.body, asked.from);
+    const parents = [...this.#reported.keys()].filter((parent) => parent !== cameFrom);
+    const child = this.#childToward(asked.to);
+    const next =
+      parents.find(({ peer }) => peer === asked.to) ?? (child === cameFrom ? undefined : child) ?? parents[0];
+    if (next === undefined || asked.hops >= mostHops) throw unreachable(here, asked.to);
+    return next.ask("routing.ask", { ...asked, hops: asked.hops + 1 });
+  }
+}

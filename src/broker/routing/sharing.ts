@@ -1,0 +1,46 @@
+import { forSite } from "../../core/link/translation.js";
+import { image, narrow, preimage, type Rename } from "../../core/routing/patterns.js";
+import type { Neighbour } from "../links/neighbour.js";
+
+/** A neighbour's `map`, as what happens to names on their way in, and on their way out. */
+function renames({ translation }: Neighbour): { inward: readonly Rename[]; outward: readonly Rename[] } {
+  return { inward: translation.rules, outward: translation.rules.map(([theirs, ours]) => [ours, theirs]) };
+}
+
+/** Which channels may be drawn over a link, and what they are called on it. */
+export class Sharing {
+  /** Channels that are shared on every link. */
+  readonly channels = new Set<string>();
+
+  /** By their names on the link. */
+  offeredTo(neighbour: Neighbour): string[] {
+    const { outward } = renames(neighbour);
+    return [...new Set(this.#sharedWith(neighbour).flatMap((pattern) => image(pattern, outward)))];
+  }
+
+  /** The part of one of this broker's patterns that a neighbour may draw. */
+  allowed(neighbour: Neighbour, ours: string): string[] {
+    return narrow(ours, this.#sharedWith(neighbour));
+  }
+
+  /** The same for a pattern as the link names it. */
+  granted(neighbour: Neighbour, theirs: string): string[] {
+    return preimage(theirs, renames(neighbour).outward).flatMap((ours) => this.allowed(neighbour, ours));
+  }
+
+  /** What to ask for on the link, of all that it offers and that may be imported, to get this broker's pattern. */
+  askable(neighbour: Neighbour, ours: string, offered: readonly string[]): string[] {
+    const { inward } = renames(neighbour);
+    const imports = neighbour.terms.import?.map((pattern) => forSite(pattern, neighbour.site)) ?? ["*"];
+    // `import` may use either name.
+    const importable = [
+      ...narrow(ours, imports).flatMap((pattern) => preimage(pattern, inward)),
+      ...preimage(ours, inward).flatMap((theirs) => narrow(theirs, imports)),
+    ];
+    return [...new Set(importable.flatMap((theirs) => narrow(theirs, offered)))];
+  }
+
+  #sharedWith({ terms, site }: Neighbour): string[] {
+    return [...this.channels, ...(terms.share ?? []).map((pattern) => forSite(pattern, site))];
+  }
+}

@@ -1,0 +1,33 @@
+import { createHash } from "node:crypto";
+import { check, unsettled } from "./checks.js";
+import { Story } from "./story.js";
+
+const healingSeconds = 300;
+
+/** Runs one seed to its end and checks it. A failure says how to run it again. */
+export async function simulate(seed, options) {
+  const story = new Story(seed, options);
+  try {
+    await story.build();
+    await story.play();
+    for (let [seconds, calm] = [0, 0]; calm < 2; seconds += 4) {
+      await story.world.run("4s");
+      const reason = await unsettled(story);
+      calm = reason ? 0 : calm + 1;
+      if (reason && seconds > healingSeconds) throw new Error(`It did not converge: ${reason}.`);
+    }
+    const deliveries = await check(story);
+    const hash = createHash("sha256");
+    for (const node of story.living) {
+      story.tally(node);
+      hash.update(`${node.name} ${node.parent()} ${await node.ids("alerts")}\n`);
+    }
+    return { events: story.events.length, deliveries, ...story.counts, digest: hash.digest("hex").slice(0, 12) };
+  } catch (error) {
+    const again = `SEEDS=${seed} BROKERS=${story.size} npm test -- test/sim`;
+    throw Object.assign(
+      new Error(`Seed ${seed}: ${error.message}\nTo repeat it: ${again}\n${story.diary.join("\n")}`),
+      { story },
+    );
+  }
+}
