@@ -48,27 +48,24 @@ export class ClientConnection implements Listener {
   #why: string | undefined;
   #work: Promise<unknown> | undefined;
   #cancelPing: Cancel | undefined;
-  #onClosed = (): void => {};
 
   constructor(
     stream: Duplex,
     private readonly context: InputContext,
     private readonly errand: Errand,
   ) {
-    this.ended = new Promise<void>((resolve) => {
-      this.#onClosed = resolve;
-    }).then(async () => {
-      await this.#work;
-      this.#cancelPing?.();
-      await this.#inbox?.idle;
-      return this.#why ?? "it closed the connection.";
-    });
     stream.on("error", (error) => {
       this.#why ??= connectionFault(error);
     });
     this.#wire = new Wire(stream, errand.connect.protocolVersion ?? 4, context.broker.clock, this);
     this.#wire.send(errand.connect);
     this.#wire.expect(connectMs);
+    this.ended = this.#wire.ended.then(async () => {
+      await this.#work;
+      this.#cancelPing?.();
+      await this.#inbox?.idle;
+      return this.#why ?? "it closed the connection.";
+    });
   }
 
   packet(packet: Packet): void {
@@ -90,10 +87,6 @@ export class ClientConnection implements Listener {
 
   silent(): void {
     this.failed(new Error("it did not answer in time"));
-  }
-
-  closed(): void {
-    this.#onClosed();
   }
 
   close(): void {

@@ -43,18 +43,15 @@ export class Connection implements Listener, Visitor {
   #work: Promise<unknown> | undefined;
   #excused = false;
   #cancelWatch: Cancel | undefined;
-  #onClosed = (): void => {};
 
   constructor(
     stream: Duplex,
     private readonly peer: Peer,
     private readonly venue: Venue,
   ) {
-    this.left = new Promise<void>((resolve) => {
-      this.#onClosed = resolve;
-    }).then(() => this.#leave());
     this.#wire = new Wire(stream, 4, venue.context.broker.clock, this);
     this.#wire.expect(connectMs);
+    this.left = this.#wire.ended.then(() => this.#leave());
   }
 
   packet(packet: Packet): void {
@@ -120,10 +117,6 @@ export class Connection implements Listener, Visitor {
 
   drained(): void {
     this.#seated?.feed.wake();
-  }
-
-  closed(): void {
-    this.#onClosed();
   }
 
   evict(): Promise<void> {

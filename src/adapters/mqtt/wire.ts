@@ -23,12 +23,15 @@ export interface Listener {
   silent(): void;
   /** What was sent has left. */
   drained?(): void;
-  /** Once, after the last packet. */
-  closed(): void;
 }
 
 /** MQTT packets over a stream, in order both ways even where the store must be waited for. */
 export class Wire {
+  #onEnded = (): void => {};
+  /** Resolves after the last packet has been handed over. */
+  readonly ended = new Promise<void>((resolve) => {
+    this.#onEnded = resolve;
+  });
   readonly #decoder: Decoder;
   readonly #framer: Framer;
   readonly #incoming = new Queue<Packet>();
@@ -135,7 +138,7 @@ export class Wire {
       );
       void Promise.resolve(this.#behind).then(() => stream.end().resume());
     }
-    this.listener.closed();
+    this.#onEnded();
   }
 
   #read(chunk: Buffer): void {
