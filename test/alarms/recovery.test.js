@@ -12,6 +12,7 @@ const announced = async (hq) => {
 for (const [fault, damage] of [
   ["lost", (state, key) => state.delete(key)],
   ["unreadable", (state, key) => state.set(key, "{")],
+  ["partly lost", (state, key) => key.includes("/event/") && state.delete(key)],
 ]) {
   test(`alarms whose saved state is ${fault} are rebuilt from the log, and not announced again`, async () => {
     const hq = await alarmedBroker();
@@ -27,6 +28,29 @@ for (const [fault, damage] of [
     assert.deepEqual(await announced(hq), [...told, "cleared a"]);
   });
 }
+
+test("a storm of renewals keeps its counts through a crash, and its latest events through a stop", async () => {
+  const hq = await alarmedBroker();
+  const round = (n) =>
+    hq.publish(
+      "network",
+      Array.from({ length: 2500 }, (_, at) => firing(`k${at}`, { data: n })),
+    );
+  const seen = (read) => [...new Set(hq.alarms().map(read))];
+  for (const n of [1, 2]) await round(n);
+  await hq.clock.advance("1m");
+  await hq.crash();
+  assert.deepEqual(
+    seen(({ count }) => count),
+    [2],
+  );
+  await round(3);
+  await hq.restart();
+  assert.deepEqual(
+    seen(({ event }) => event.data),
+    [3],
+  );
+});
 
 test("transitions that the store refuses are announced once it works again", async () => {
   const hq = await alarmedBroker();

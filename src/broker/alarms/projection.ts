@@ -59,6 +59,7 @@ export class Projection {
     this.#running = false;
     this.#timer?.cancel();
     this.#retry?.();
+    this.board.register.events.catchUp();
     await this.#flushing;
   }
 

@@ -56,7 +56,6 @@ type Saved = [
   number,
   number,
   string,
-  string,
   Rarities,
 ];
 
@@ -94,6 +93,8 @@ export class AlarmRecord {
   targetOf: readonly string[] = none;
   lifeMs = Number.POSITIVE_INFINITY;
   wakeAt = Number.POSITIVE_INFINITY;
+  /** `text` is newer than the one that is saved. */
+  renewed = false;
 
   constructor(readonly key: string) {}
 
@@ -115,7 +116,6 @@ export class AlarmRecord {
       a.toldAt,
       a.peak,
       a.subject,
-      a.text,
       a.rare,
     ] = saved as Saved;
     return a;
@@ -138,7 +138,6 @@ export class AlarmRecord {
       this.toldAt,
       this.peak,
       this.subject,
-      this.text,
       this.rare,
     ];
   }

@@ -19,7 +19,7 @@ export const boardRows = {
   all: "alarms/",
   head: "alarms/head",
   outbox: "alarms/outbox/",
-  alarms: "alarms/alarm/",
+  alarms: "alarms/register/",
   early: "alarms/early/",
   applied: "alarms/applied/",
 } as const;
@@ -150,14 +150,16 @@ export class Board implements Saveable {
     this.#savedRevision = revision;
     return [
       head,
-      ...[this.outbox, this.register.saved, this.#early.saved, this.#applied].map((part) => part.changes()),
+      ...[this.outbox, this.register.events, this.register.saved, this.#early.saved, this.#applied].map((part) =>
+        part.changes(),
+      ),
     ].flat();
   }
 
   #event(entry: Entry & { alarmkey: string }, wall: number): void {
     const alarm = entry.late ? undefined : this.register.find(entry);
     if (!alarm?.isBefore(entry)) return;
-    const happened = alarm.take(entry, entry.cleared ? "" : this.register.keep(alarm, entry.text));
+    const happened = this.register.take(alarm, entry);
     if (!entry.cleared) this.muting.classify(alarm, entry);
     if (happened === "raised" || happened === "cleared") alarm.noteChange(this.muting.policy.flapping, wall);
     const occasion = happened === "cleared" ? { clearedBy: excerpt(entry.text, limits.alarmEventBytes) } : plain;

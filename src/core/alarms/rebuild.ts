@@ -41,6 +41,7 @@ export class Rebuild {
 
   /** The alarms are in the register. Whatever differs from what was announced is for the board to announce. */
   finish(): void {
+    this.register.events.catchUp();
     for (const [key, told] of this.#told) Object.assign(this.register.saved.get(key) ?? {}, told);
   }
 
@@ -57,7 +58,7 @@ export class Rebuild {
   #event(entry: Entry & { alarmkey: string }): void {
     const alarm = this.register.find(entry);
     if (!alarm?.isBefore(entry)) return;
-    alarm.take(entry, entry.cleared ? "" : this.register.keep(alarm, entry.text));
+    this.register.take(alarm, entry);
     for (const action of this.#actions.take(alarm)) alarm.act(action);
     if (this.#lapsed.has(`${entry.channel} ${entry.position}`)) alarm.rare.ended ??= "expired";
     this.register.changed(alarm, entry.received);

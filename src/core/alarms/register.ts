@@ -1,4 +1,4 @@
-import { transitionPrefix } from "../../protocol/alarm.js";
+import { type Transition, transitionPrefix } from "../../protocol/alarm.js";
 import { severity } from "../../protocol/event.js";
 import { limits } from "../../protocol/limits.js";
 import { detached, excerpt } from "../events/excerpt.js";
@@ -6,6 +6,7 @@ import type { Entry } from "../log/entry.js";
 import type { StateRow } from "../state/row.js";
 import { SavedMap } from "../state/saved-map.js";
 import { AlarmRecord } from "./alarm.js";
+import { KeptEvents } from "./kept-events.js";
 
 /** How long an alarm that has ended is remembered, if there is room. */
 const rememberedMs = 86_400_000;
@@ -19,6 +20,7 @@ export function isAlarmEvent(entry: Entry): entry is Entry & { alarmkey: string 
 /** The alarms that are held, within the limits on their number and size. */
 export class Register {
   readonly saved: SavedMap<AlarmRecord>;
+  readonly events: KeptEvents;
   /** Events that found no room for a new alarm, since the start. */
   refused = 0;
   /** With when they ended, oldest first. */
@@ -30,7 +32,10 @@ export class Register {
     rows: readonly StateRow[],
     private readonly most: number = limits.alarms,
   ) {
-    this.saved = new SavedMap(prefix, rows, AlarmRecord.restore);
+    const under = (part: string): StateRow[] => rows.filter(([key]) => key.startsWith(prefix + part));
+    this.saved = new SavedMap(`${prefix}state/`, under("state/"), AlarmRecord.restore);
+    this.events = new KeptEvents(`${prefix}event/`, under("event/"));
+    this.events.restore(this.saved);
     const ended: AlarmRecord[] = [];
     for (const alarm of this.saved.values()) {
       this.#bytes += alarm.text.length;
@@ -59,11 +64,15 @@ export class Register {
     return undefined;
   }
 
-  /** What to keep of an alarm's new firing event. */
-  keep(alarm: AlarmRecord, event: string): string {
-    const text = excerpt(event, this.#bytes < limits.alarmBytes ? limits.alarmEventBytes : leastEventBytes);
+  /** Gives an alarm its next event, of which it keeps what there is room for. */
+  take(alarm: AlarmRecord, entry: Entry): Transition | undefined {
+    if (entry.cleared) return alarm.take(entry, "");
+    const text = excerpt(entry.text, this.#bytes < limits.alarmBytes ? limits.alarmEventBytes : leastEventBytes);
     this.#bytes += text.length - alarm.text.length;
-    return text;
+    const happened = alarm.take(entry, text);
+    if (happened) this.events.save(alarm);
+    else this.events.saveAtLeisure(alarm);
+    return happened;
   }
 
   changed(alarm: AlarmRecord, wall: number): void {
@@ -83,6 +92,7 @@ export class Register {
       if (alarm.told > 0) continue;
       this.#ended.delete(alarm);
       this.saved.delete(alarm.key);
+      this.events.delete(alarm);
       this.#bytes -= alarm.text.length;
       left--;
     }
