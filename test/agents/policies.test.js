@@ -40,7 +40,7 @@ async function managed(t) {
         actAs: (subject, roles) => new Caller(subject, roles, new Rights([mayUse("in", "out")])),
         onChange: () => () => {},
       };
-      const utilities = { require() {}, run: async () => String(++self.runs) };
+      const utilities = { require() {}, run: async () => Promise.all([++self.runs, self.running]).then(String) };
       const parts = {
         identity,
         utilities,
@@ -200,4 +200,19 @@ test("a request is carried out once, and only before its deadline", async (t) =>
     replies,
     /^done.*\nrefused: Its deadline.*\nrefused: .* signature of hq.*\nrefused: .* not one that .*$/,
   );
+});
+
+test("a crash in the middle of an action does not leave it undone for its cooldown", async (t) => {
+  const oslo = await managed(t);
+  oslo.running = new Promise(() => {});
+  await oslo.send([policy(1, { obligations: { o: { channel: "in", cooldown: "1h", do: [{ utility: "u" }] } } })]);
+  await oslo.rig.publish("in", [{ type: "first" }, { type: "second" }]);
+  await oslo.until(() => assert.equal(oslo.runs, 1));
+  await oslo.rig.clock.advance(1000);
+  oslo.running = undefined;
+  await oslo.rig.crash();
+  await oslo.until(async () =>
+    assert.deepEqual((await oslo.rig.status("obligations", "owner.p.o")).counts, { acted: 1, cooling: 1 }),
+  );
+  assert.equal((await oslo.rig.events("tocsin.decisions"))[0].data.event.type, "first");
 });

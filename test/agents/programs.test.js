@@ -124,3 +124,19 @@ test("the command line makes a key, signs a program and asks for a run", async (
   assert.match(await cli.ok(["status"]), /Roles {3}vendor > guest\nModes {3}fan=low/);
   assert.match(await cli.refused(2, ["request", "oslo"]), /Say what is wanted/);
 });
+
+test("results that no event can hold are left out, and nothing is done again", async (t) => {
+  const acme = await provider(t);
+  const five = Array(5).fill({ program: { name: "big" } });
+  const oslo = await entity(t, {
+    ...trusting(acme.key),
+    programs: { big: acme.offer("/big.js", 'export default () => "x".repeat(250_000)') },
+    obligations: { big: { channel: "plant", do: five } },
+  });
+  await oslo.client.publish("plant", { type: "x" });
+  const [{ data }] = await oslo.awaited("tocsin.decisions", 1);
+  assert.deepEqual(data.actions, Array(5).fill({ action: "program", target: "big", outcome: "done" }));
+  await oslo.reaches("programs", "big", { runs: 5 });
+  const { replies } = await oslo.client.ask({ do: five, deadline: "60s" });
+  assert.deepEqual([replies[0].outcome, /too large/.test(replies[0].detail)], ["done", true]);
+});

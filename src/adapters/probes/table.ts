@@ -12,6 +12,7 @@ import { formatSize } from "../../protocol/units.js";
 const schema = z.strictObject({
   path: z.string().min(1).describe("A CSV file whose first line names the columns."),
   key: z.string().min(1).optional().describe("The column by which rows are found. Default: the first."),
+  text: z.array(z.string()).optional().describe("Columns that are not read as numbers."),
 });
 
 /** As spreadsheets save it. */
@@ -31,12 +32,12 @@ export async function readSmallFile(path: string, mostBytes: number): Promise<Bu
 export function tableProbe(directory: string): ProbeType<z.infer<typeof schema>> {
   return {
     schema,
-    create({ path, key }, { declaredBy }) {
+    create({ path, ...options }, { declaredBy }) {
       if (declaredBy !== "file")
         throw new SpecError(["path"], "only the config file may name a path. Use value instead.");
       return async () => {
         try {
-          const rows = readTable(decode(await readSmallFile(resolve(directory, path), limits.knowledgeBytes)), key);
+          const rows = readTable(decode(await readSmallFile(resolve(directory, path), limits.knowledgeBytes)), options);
           return { count: Object.keys(rows).length, rows };
         } catch (error) {
           throw new Error(`${path}: ${messageOf(error)}`);

@@ -26,8 +26,8 @@ export interface Court {
   readonly cascades: Cascades;
   /** Undefined if the obligation's condition does not hold. */
   judge(obligation: Obligation, entry: Entry): Promise<Verdict | undefined>;
-  /** Starts its cooldown, unless one is running. */
-  mayActNow(obligation: Obligation): boolean;
+  /** Starts its cooldown, unless one is running that another event began. */
+  mayActNow(obligation: Obligation, event: string): boolean;
 }
 
 export const subscriptionOf = (obligation: string): string => `obligation.${obligation}`;
@@ -87,7 +87,7 @@ export class Duty {
       const detail = `${to.name}, of ${describeRole(to.role)}, decides ${over}.`;
       return decide({ outcome: "overruled", detail, overruledBy: to.name, actions: [] }, deeper(cause));
     }
-    if (!court.mayActNow(obligation)) return "cooling";
+    if (!court.mayActNow(obligation, identity)) return "cooling";
     const overruled = verdict.beat.length > 0 ? verdict.beat : undefined;
     return decide({ ...(await this.#act(delivery, id, deeper(cause), signal)), overruled }, deeper(cause));
   }
@@ -128,8 +128,11 @@ export class Duty {
     const event = { channel: entry.channel, position: entry.position, id: entry.id, type: entry.type };
     const data: Decision = { entity: broker.name, obligation: subject, role, event, ...made };
     const level = outcome === "failed" || outcome === "stopped" ? { severitynumber: severity.error } : {};
-    const decision = { type: `tocsin.obligation.${outcome}`, id, subject, ...level, ...cause, data };
-    await persist(broker, signal, () => record(broker, "tocsin.decisions", decision), this.#troubled);
+    const decision = { type: `tocsin.obligation.${outcome}`, id, subject, ...level, ...cause };
+    const keep = (its: Decision): Promise<void> =>
+      persist(broker, signal, () => record(broker, "tocsin.decisions", { ...decision, data: its }), this.#troubled);
+    // Results can be too large or too deep for an event, which is no reason to act again.
+    await keep(data).catch(() => keep({ ...data, actions: data.actions.map(({ result: _, ...rest }) => rest) }));
     return outcome;
   }
 

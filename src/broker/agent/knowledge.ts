@@ -5,7 +5,7 @@ import { admitValue } from "../../core/events/admit.js";
 import { SavedMap } from "../../core/state/saved-map.js";
 import { type EventInput, severity } from "../../protocol/event.js";
 import { isOwnChannel } from "../../protocol/names.js";
-import { messageOf, TocsinError } from "../../protocol/problem.js";
+import { messageOf } from "../../protocol/problem.js";
 import { SpecError, within } from "../../protocol/resources/check.js";
 import { name as nameField, period } from "../../protocol/resources/fields.js";
 import type { KnowledgeSpec, KnowledgeStatus } from "../../protocol/resources/knowledge.js";
@@ -185,7 +185,6 @@ export class Knowledge extends Holdings<KnowledgeSpec, KnowledgeStatus> {
       else this.#down.delete(name);
       await broker.state.save(this.#down);
     } catch (error) {
-      if (!(error instanceof TocsinError)) throw error;
       broker.logger.warn({ knowledge: name, error: messageOf(error) }, "A reading was not published");
     }
   }

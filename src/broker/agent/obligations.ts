@@ -22,7 +22,9 @@ const rememberedVerdicts = 20_000;
 interface Times {
   /** It answers the events that arrived from then on. */
   readonly since: number;
+  /** When its cooldown began, and for which event. After a crash, that event may still need its answer. */
   readonly acted?: number;
+  readonly event?: string;
 }
 
 const canConflict = ({ decides, modes }: Obligation): boolean => decides !== undefined || modes.size > 0;
@@ -75,7 +77,10 @@ export class Obligations extends Holdings<ObligationSpec, ObligationStatus> impl
   async status(name: string): Promise<ObligationStatus> {
     const { obligation, from, counts, trouble } = this.#duties.get(name) as Duty;
     const { backlog } = await this.broker.subscriptions.status(subscriptionOf(name));
-    return { channel: obligation.spec.channel, role: obligation.role, from, backlog, trouble, counts: { ...counts } };
+    const { role, spec } = obligation;
+    const isDeaf = !this.authority.caller(role).may("subscribe", spec.channel);
+    const why = isDeaf ? `The role ${role} may not subscribe to ${spec.channel}, so it hears nothing.` : trouble;
+    return { channel: spec.channel, role, from, backlog, trouble: why, counts: { ...counts } };
   }
 
   /** The first obligation to reach a contested event decides for all, so that they go by the same knowledge. */
@@ -92,13 +97,14 @@ export class Obligations extends Holdings<ObligationSpec, ObligationStatus> impl
     return verdicts.get(obligation.name);
   }
 
-  mayActNow({ name, cooldownMs }: Obligation): boolean {
+  mayActNow({ name, cooldownMs }: Obligation, event: string): boolean {
     if (cooldownMs === 0) return true;
     const { wall } = this.broker.clock.now();
     const times = this.#times.get(name) as Times;
+    if (times.event === event) return true;
     // A time in the future comes of a clock that has been set back.
     if (times.acted !== undefined && times.acted <= wall && wall < times.acted + cooldownMs) return false;
-    this.#times.set(name, { ...times, acted: wall });
+    this.#times.set(name, { ...times, acted: wall, event });
     this.broker.state.save(this.#times).catch(() => {});
     return true;
   }

@@ -9,6 +9,10 @@ export function defaultsOf(broker: BrokerApi, id?: string): Defaults {
 }
 
 /** As `announce`, for an event that must not be lost: it rejects if it was not stored. */
-export async function record(broker: BrokerApi, channel: string, event: EventInput): Promise<void> {
-  await broker.channels.record(channel, [admitValue(event, defaultsOf(broker))], agentName);
+export async function record(broker: BrokerApi, channel: string, ...events: EventInput[]): Promise<void> {
+  await broker.channels.record(
+    channel,
+    events.map((event) => admitValue(event, defaultsOf(broker))),
+    agentName,
+  );
 }

@@ -18,6 +18,9 @@ import { requireRole } from "./policies-kind.js";
 import { record } from "./record.js";
 import type { Responder } from "./responder.js";
 
+/** Up to this many named entities each get a copy, which crosses only the links to them. Otherwise one goes to all. */
+const mostCopies = 16;
+
 /** The replies to one request so far. */
 class Replies {
   readonly #byEntity = new Map<string, Reply>();
@@ -77,11 +80,11 @@ export class Requester {
     });
     signal.addEventListener("abort", end);
     try {
-      const [only, second] = isClosed(to) ? namedIn(to) : [];
-      const recipient = second === undefined ? only : undefined;
       const data = { role, to, ...parts, deadline: formatTime(deadline), by: caller.subject, signed };
-      const envelope = { id, subject: id, correlationid: id, recipient, severitynumber: severity.error };
-      await record(broker, requestsChannel, { type: "tocsin.request", ...envelope, data });
+      const event = { type: "tocsin.request", subject: id, correlationid: id, severitynumber: severity.error, data };
+      const isForFew = isClosed(to) && namedIn(to).length <= mostCopies;
+      const copies = isForFew ? namedIn(to).map((recipient) => ({ ...event, recipient })) : [event];
+      await record(broker, requestsChannel, ...copies);
       this.responder.takeOwn(signed);
       await pause(broker.clock, Math.min(parseDuration(wait), limits.pullWaitMs), answered.signal).catch(() => {});
       return replies.result(deadline);

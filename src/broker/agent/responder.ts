@@ -11,6 +11,7 @@ import { type Reply, requestParts } from "../../protocol/requests.js";
 import { checkSpec } from "../../protocol/resources/check.js";
 import { formatTime } from "../../protocol/time.js";
 import type { BrokerApi } from "../api.js";
+import { addressedTo } from "../post.js";
 import type { Authority } from "./authority.js";
 import { Inbox } from "./inbox.js";
 import type { Knowledge } from "./knowledge.js";
@@ -47,7 +48,7 @@ export class Responder {
     this.#count = broker.meters.counter("requests_total", "Requests that this entity has answered.", ["outcome"]);
     this.inbox = new Inbox(
       broker,
-      { name: "agent.requests", channel: requestsChannel, width },
+      { name: "agent.requests", channel: requestsChannel, filter: addressedTo(broker.name), width },
       async (entry, signal) => {
         const request = orderIn(requestClaims, signedIn(entry));
         if (request?.claims.role !== undefined && request.claims.iss !== broker.name) await this.#take(request, signal);
@@ -90,8 +91,8 @@ export class Responder {
       return persist(broker, signal, () => record(broker, repliesChannel, event));
     };
     await send(answer).catch((error: unknown) => {
-      if (!(error instanceof TocsinError) || error.kind !== "too-large") throw error;
-      return send({ outcome: answer.outcome, detail: "The reply is too large to send. Read less at a time." });
+      if (!(error instanceof TocsinError) || signal.aborted) throw error;
+      return send({ outcome: answer.outcome, detail: "The reply is too large or too deep to send. Ask for less." });
     });
     this.#count({ outcome: answer.outcome });
   }

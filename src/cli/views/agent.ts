@@ -54,7 +54,7 @@ export async function agentSection(client: Client): Promise<Section> {
       const first = status.entities?.find(({ state }) => state === "refused");
       return first ? `${name} was refused by ${first.name}: ${first.detail}` : [];
     }),
-    ...duties.flatMap(({ name, status: { trouble } }) => (trouble ? `${name} is waiting: ${trouble}` : [])),
+    ...duties.flatMap(({ name, status: { trouble } }) => (trouble ? `${name} is held up: ${trouble}` : [])),
     ...knowledge.flatMap(({ name, status: { value } }) => {
       const { error } = (value ?? {}) as { error?: string };
       return error ? `${name} is down: ${error}` : [];
