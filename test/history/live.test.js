@@ -52,6 +52,8 @@ test("a rule does not feed on its own events, can be changed, and leaves nothing
     (await rig.events("out")).map(({ type }) => type),
     ["a", "b", "again"],
   );
+  await rig.broker.subscriptions.own("sequence.half-made", "sequences", { channels: ["out"] });
+  await rig.crash();
   await rig.broker.resources.delete("sequences", "echo", { subject: "operator" });
   assert.deepEqual(
     [await rig.broker.state.read("sequence/"), await rig.broker.resources.list("subscriptions")],

@@ -158,6 +158,22 @@ export function storeContract(name, place, options = {}) {
       assert.deepEqual(await (await reopen()).readState("s/"), kept);
     });
 
+    story("a snapshot's heads and state are of one instant, amid writes", async (store) => {
+      let isWritten = false;
+      const writing = (async () => {
+        for (const one of singles(1, 30)) await append(store, "a", [one], [["at", String(one.summary.last)]]);
+      })().finally(() => {
+        isWritten = true;
+      });
+      for (let isLast = false; !isLast; await new Promise(setImmediate)) {
+        isLast = isWritten;
+        const { channels, state } = await store.snapshot();
+        assert.equal(Number(new Map(state).get("at") ?? 0), channels[0]?.last ?? 0);
+        if (isLast) assert.equal(channels[0].last, 30);
+      }
+      await writing;
+    });
+
     story("closing finishes the writes asked for, and refuses later ones", async (store, reopen) => {
       const writes = singles(1, 50).map((one) => append(store, "a", [one], [["at", String(one.summary.last)]]));
       const again = await reopen();

@@ -94,6 +94,11 @@ export class MemoryStore {
     return [...this.disk.state].filter(([key]) => key.startsWith(prefix)).sort(([a], [b]) => (a < b ? -1 : 1));
   }
 
+  async snapshot() {
+    const [channels, state] = await Promise.all([this.channels(), this.readState("")]);
+    return { channels, state };
+  }
+
   writeState(writes) {
     return this.#write("writeState", () => this.#set(writes));
   }

@@ -60,7 +60,7 @@ export class SequencesKind implements Kind<SequenceSpec, SequenceStatus> {
     const { subscriptions, state } = this.broker;
     const rule = ruleOf(spec);
     await this.#runners.get(name)?.stop();
-    await subscriptions.own(subscriptionOf(name), `sequences/${name}`, {
+    await subscriptions.own(subscriptionOf(name), this.kind, {
       channels: [spec.channel],
       filter: bothFilters(spec.filter, `((${rule.first}) OR (${rule.second})) AND ${notFromSequences}`),
       lanes: [{ name: "all" }],
@@ -86,9 +86,13 @@ export class SequencesKind implements Kind<SequenceSpec, SequenceStatus> {
     return { ...runner.status, backlog: (await this.broker.subscriptions.status(subscriptionOf(name))).backlog };
   }
 
-  started(): void {
+  async started(): Promise<void> {
+    const { subscriptions } = this.broker;
     this.#isStarted = true;
     for (const runner of this.#runners.values()) runner.start();
+    // A crash while a rule was being made leaves its subscription, which would hold events for ever.
+    const used = new Set([...this.#runners.keys()].map(subscriptionOf));
+    for (const name of subscriptions.owned(this.kind)) if (!used.has(name)) await subscriptions.disown(name);
   }
 
   async stop(): Promise<void> {
