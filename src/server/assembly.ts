@@ -39,6 +39,8 @@ export interface Assembly {
   readonly broker: Broker;
   readonly access: Access;
   readonly parts: readonly Part<Settings>[];
+  /** The features' and the user's. */
+  readonly plugins: readonly Plugin[];
 }
 
 /** A broker joined to its features, with nothing started. */
@@ -69,19 +71,18 @@ export async function assemble(blueprint: Blueprint, surroundings: Surroundings)
     random: Math.random,
   });
   for (const kind of parts.flatMap((part) => part.kinds?.(broker, plugins) ?? [])) broker.addKind(kind);
-  return { broker, access, parts };
+  return { broker, access, parts, plugins };
 }
 
 const ignore = (): void => {};
 
 /** A broker that can only check specs. It has no store, so it is harmless beside one that runs. */
-export async function assembleForChecking(blueprint: Blueprint): Promise<Broker> {
+export async function assembleForChecking(blueprint: Blueprint): Promise<Assembly> {
   const refuse = (): Promise<never> => Promise.reject(new Error("Checking a config must not use the store."));
-  const { broker } = await assemble(blueprint, {
+  return assemble(blueprint, {
     name: blueprint.settings.name ?? "tocsin",
     store: new Proxy({} as Store, { get: () => refuse }),
     logger: { debug: ignore, info: ignore, warn: ignore, error: ignore },
     meters: { counter: () => ignore, histogram: () => ignore, collect: ignore },
   });
-  return broker;
 }

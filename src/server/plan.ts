@@ -54,7 +54,7 @@ export async function makePlan(source: ConfigSource, running?: Plan): Promise<Pl
     const config = { ...(source.amend?.(written) ?? written), ...overrides };
     const settings = checkSpec(schema, pick(config, Object.keys(schema.shape))) as Settings;
     const plugins = running?.plugins ?? (await loadPlugins(settings.plugins ?? [], baseOf("plugins")));
-    const broker = await assembleForChecking({ settings, directory, plugins });
+    const { broker } = await assembleForChecking({ settings, directory, plugins });
     const kinds = broker.resources.kinds().map(({ kind }) => kind);
     checkSections(config, kinds);
     const declared = pick(config, kinds) as Declared;
