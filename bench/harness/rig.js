@@ -1,6 +1,6 @@
 import { fork, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -64,8 +64,9 @@ export class Rig {
     return results;
   }
 
-  /** `tocsin serve` with its default settings. Pass a stopped broker's `data` to restart it. */
-  async broker({ data = this.#directory(), args = [] } = {}) {
+  /** `tocsin serve` with its default settings, or `config`. Pass a stopped broker's `data` to restart it. */
+  async broker({ data = this.#directory(), args = [], config } = {}) {
+    if (config) writeFileSync(join(data, "tocsin.yaml"), JSON.stringify(config));
     const listen = `127.0.0.1:${await freePort()}`;
     const url = `http://${listen}`;
     const spawned = now();
@@ -86,9 +87,9 @@ export class Rig {
     const startMs = now() - spawned;
     child.on("close", (code, signal) => child.killed || console.error(`A broker ended (${signal ?? code}):\n${log}`));
 
-    async function request(method, path, body) {
-      const json = body && { body: JSON.stringify(body), headers: { "content-type": "application/json" } };
-      const response = await fetch(url + path, { method, ...json });
+    async function request(method, path, body, token = config?.auth?.adminToken) {
+      const headers = { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
+      const response = await fetch(url + path, { method, headers, body: JSON.stringify(body) });
       const text = await response.text();
       if (!response.ok) throw new Error(`${method} ${path} answered ${response.status}: ${text}`);
       return text ? JSON.parse(text) : undefined;
@@ -108,7 +109,7 @@ export class Rig {
 
   /** A process with its own SDK client. `run(job, options)` calls a function that the module `jobs` exports. */
   async client(broker, jobs = new URL("jobs.js", import.meta.url)) {
-    const child = fork(new URL("worker.js", import.meta.url), [broker.url, String(jobs)]);
+    const child = fork(new URL("worker.js", import.meta.url), [broker.url, String(jobs), broker.token ?? ""]);
     this.#children.push(child);
     const waiting = new Map();
     const answerTo = (id) => new Promise((resolve, reject) => waiting.set(id, { resolve, reject }));

@@ -1,9 +1,9 @@
 // A client in a process of its own. It runs the functions of one module when the rig asks.
 import { connect } from "../../dist/client/index.js";
 
-const [url, moduleUrl] = process.argv.slice(2);
+const [url, moduleUrl, token] = process.argv.slice(2);
 const jobs = await import(moduleUrl);
-const client = await connect(url);
+const client = await connect(url, { token: token || undefined });
 
 process.on("disconnect", () => process.exit());
 process.on("message", async ({ id, job, options }) => {

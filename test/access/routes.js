@@ -14,12 +14,12 @@ const matchers = [{ name: "alertname", value: mark }];
 /** `{name}`, `{key}` and the like stand for the mark, unless `path` says otherwise. */
 const row = (route, who, more) => ({ route, who, ...more });
 
-function kind(name, { see, change = "administrator", spec, exists = true }) {
-  const wrong = (who) => (who === "administrator" ? 403 : exists ? 403 : 404);
+function kind(name, { see, change = "administrator", spec, exists = true, seenByAll }) {
+  const wrong = see === "administrator" || exists ? 403 : 404;
   return [
     row(`GET /v1/${name}`, see, { wrong: see === "administrator" ? 403 : 200 }),
     row(`PUT /v1/${name}/{name}`, change, { body: spec ?? {} }),
-    row(`GET /v1/${name}/{name}`, see, { wrong: wrong(see), mayLack: !exists }),
+    row(`GET /v1/${name}/{name}`, see, { wrong: seenByAll ? 200 : wrong, mayLack: !exists, seenByAll }),
     row(`DELETE /v1/${name}/{name}`, change, { last: true }),
   ];
 }
@@ -32,7 +32,8 @@ export const rows = [
   ...["GET /v1/stream", "GET /v1/link", "POST /v1/link", "POST /v1/link/{id}"].map((route) => row(route, "anyone")),
   ...["/openapi.json", "/v1/info", "/v1/whoami", "/api/v2/status"].map((path) => row(`GET ${path}`, "token")),
   row("POST /v1/filters/evaluate", "token", { body: { filter: "TRUE", event: {} } }),
-  row("GET /v1/types/{name}/versions", "token"),
+  row("GET /v1/types/{name}/versions", "query", { wrong: 404, mayLack: true }),
+  row("GET /v1/catalog", "query"),
   row("GET /metrics", "query"),
   row("GET /v1/status", "query"),
   row("GET /v1/network", "query"),
@@ -93,12 +94,13 @@ export const rows = [
   ...kind("channels", { see: "query", change: "manage" }),
   ...kind("silences", { see: "query", change: "manage", spec: { channel: mark, until } }),
   ...kind("sessions", { see: "query", change: "manage", spec: { channel: mark, from: "2020-01-01T00:00:00Z" } }),
+  ...kind("types", { see: "query", change: "manage", spec: { schema: {}, version: 1 }, seenByAll: true }),
   ...kind("roles", {
     see: "manage",
     change: "manage",
     spec: { allow: [{ actions: ["subscribe"], channels: [mark] }] },
   }),
-  ...["groups", "inputs", "links", "rules", "sequences", "types"].flatMap(observed),
+  ...["groups", "inputs", "links", "rules", "sequences"].flatMap(observed),
   ...["inhibitions", "knowledge", "obligations", "programs"].flatMap((name) => kind(name, { see: "administrator" })),
   ...kind("policies", { see: "manage", change: "manage", spec: { role: "manage", to: { names: [mark] } } }),
   row("POST /v1/requests", "manage", { body: { role: "manage", to: { names: ["hq"] }, read: ["mode"], wait: "0s" } }),

@@ -92,7 +92,7 @@ test("every route has a row, and admits whom its row says", async (t) => {
       await expect(
         "the wrong channel",
         holders.elsewhere,
-        (answer) => is(wrong)(answer) && !(wrong === 200 && answer.text.includes(mark)),
+        (answer) => is(wrong)(answer) && !(wrong === 200 && !row.seenByAll && answer.text.includes(mark)),
       );
     }
     if (who === "administrator") await expect("every action", holders.mighty, is(403));

@@ -62,14 +62,14 @@ export function roleRoutes(broker: BrokerApi, access: Access): Route[] {
       throw new TocsinError("forbidden", `${broker.name}, the home of ${role}, refused the token. ${error.message}`);
     });
     const ended = new AbortController();
-    const release = actor.hold(() => ended.abort());
+    const release = id === "pull" ? actor.hold(() => ended.abort()) : undefined;
     try {
       const call = { actor, broker: brokerFor(broker, actor), params: { name }, signal: () => ended.signal };
       return (
         (await one.handle({ ...call, body: one.body && checkSpec(one.body, body) } as unknown as Call)).body ?? null
       );
     } finally {
-      release();
+      release?.();
     }
   });
 
