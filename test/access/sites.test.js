@@ -75,3 +75,58 @@ test("a revocation reaches every site, also one that was away, and closes its st
   await lyon.restart();
   for (const { token } of [ann, bob]) await eventually(() => lyon.as(token).refused(401, /revoked/, "GET", events));
 });
+
+const noc = {
+  allow: [allow("subscribe", ["net", "plant"])],
+  subscriptions: { net: { channel: "net", ackWait: "1h" }, plant: { channel: "plant", ackWait: "1h" } },
+};
+
+async function take(who, count) {
+  const client = await who.connect();
+  const ids = [];
+  for await (const delivery of client.adopt("noc")) {
+    await delivery.ack();
+    if (ids.push(delivery.event.id) === count) break;
+  }
+  await client.close();
+  return ids;
+}
+
+test("a role's holder resumes at any broker where they left off, with what came meanwhile", async (t) => {
+  const [hq, oslo, lyon] = await network(t, { noc, other: { allow: noc.allow } });
+  const { token } = await hq.admin.issue("ann", ["noc"]);
+  const publish = ({ admin }, channel, ...ids) =>
+    admin.ok(
+      "POST",
+      `/v1/channels/${channel}/events`,
+      ids.map((id) => ({ type: "t", id })),
+    );
+  await publish(hq, "net", "n1", "n2");
+  await publish(hq, "plant", "p1", "p2");
+  const first = await take(oslo.as(token), 1);
+  await publish(oslo, "net", "n3");
+  const second = await take(lyon.as(token), 3);
+  const third = await take(hq.as(token), 1);
+  assert.deepEqual([...first, ...second, ...third].sort(), ["n1", "n2", "n3", "p1", "p2"]);
+  const { items } = await hq.admin.ok("GET", "/v1/subscriptions");
+  assert.deepEqual(
+    items.filter(({ name }) => name.startsWith("role.")).map(({ status }) => status.backlog),
+    [0, 0],
+  );
+
+  const pull = ["POST", "/v1/subscriptions/role.noc.net/pull", {}];
+  await oslo.as((await hq.admin.issue("bob", ["other"])).token).refused(403, /adopt the role noc/, ...pull);
+  await oslo.admin.ok("PUT", "/v1/roles/noc", { ...noc, home: "hq" });
+  await oslo.admin.refused(403, /hq, the home of noc, refused the token.*auth.issuers/, ...pull);
+  await hq.restart({ auth: { adminToken, issuers: { oslo: { key: await keyOf(oslo), roles: ["noc"] } } } });
+  await eventually(() => oslo.admin.ok(...pull));
+  await hq.stop();
+  await oslo.as(token).refused(503, /hq|link/, ...pull);
+});
+
+test("events as large as may be are relayed", async (t) => {
+  const [hq, oslo] = await network(t, { noc });
+  const data = '"'.repeat(500_000);
+  for (const id of "abcdef") await hq.admin.ok("POST", events, { type: "t", id, data });
+  assert.deepEqual(await take(oslo.as((await hq.admin.issue("ann", ["noc"])).token), 6), [..."abcdef"]);
+});
