@@ -1,7 +1,7 @@
 import { formatTime, parseTime } from "../../protocol/time.js";
 import type { Defaults } from "../events/admit.js";
+import { Admitted } from "../events/admitted.js";
 import type { Draft } from "../log/draft.js";
-import { LeanDraft } from "../log/lean-draft.js";
 import type { Frame } from "./framer.js";
 import { parseMessage } from "./parser.js";
 import { severities } from "./severity.js";
@@ -53,16 +53,10 @@ export function syslogDraft(frame: Frame, { sender, site, zone }: Hearing, { sou
     frame.truncated ? ',"truncated":true' : "",
     ',"raw":"', safe(frame.text), '"}}',
   ].join("");
-  return new LeanDraft({
+  return new Admitted(
     text,
-    id,
-    type: syslogType,
-    source,
-    subject,
-    severity,
-    alarmkey: undefined,
-    cleared: false,
-    time: parseTime(time),
-    expires: undefined,
-  });
+    { id, type: syslogType, source, subject, severitynumber: severity },
+    parseTime(time),
+    false,
+  );
 }
