@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { startBroker } from "../../dist/server/index.js";
 import { eventually } from "../support/eventually.js";
+import { scratch } from "../support/scratch.js";
 
 export const routine = (count, from = 0, rest = {}) =>
   Array.from({ length: count }, (_, at) => ({ type: "reading", id: `e${from + at}`, data: { n: from + at }, ...rest }));
@@ -36,3 +38,21 @@ export const reaches = (broker, name, expected) =>
       (value instanceof RegExp ? assert.match : assert.deepEqual)(status?.[key], value);
     return status;
   });
+
+/** A whole server in this process, with `request` as that of `serve`. */
+export async function embedded(t, config) {
+  const broker = await startBroker({ listen: "127.0.0.1:0", log: { level: "silent" }, data: scratch(), ...config });
+  t.after(() => broker.close());
+  const token = config.auth?.adminToken;
+  async function request(method, path, body) {
+    const headers = { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) };
+    const response = await fetch(broker.url + path, { method, headers, body: JSON.stringify(body) });
+    const text = await response.text();
+    return {
+      status: response.status,
+      text,
+      body: response.headers.get("content-type")?.includes("json") && JSON.parse(text),
+    };
+  }
+  return { ...broker, token, request };
+}
