@@ -39,7 +39,11 @@ test("a backup taken amid publishing restores whole batches, cursors and the dup
   assert.equal(statSync(file).mode & 0o777, 0o600);
 
   const text = readFileSync(file, "utf8");
-  for (const spoilt of [text.slice(0, -200), text.replace('"hq"', '"hx"')]) {
+  for (const spoilt of [
+    text.slice(0, -200),
+    text.replace('"hq"', '"hx"'),
+    text.replace('"bodies":"', '"bodies":"AAAA'),
+  ]) {
     assert.match(await cli.refused(1, ["restore", cli.file("bad", spoilt), "--data", "d"]), /cut short or damaged/);
     assert.deepEqual(readdirSync(join(cli.cwd, "d")), []);
   }

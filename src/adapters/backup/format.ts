@@ -37,6 +37,9 @@ export type Line = Opening | { readonly state: readonly StateRow[] } | Stretch |
 
 export type Summary = Omit<Opening, "tocsinBackup"> & Omit<Closing, "sha256">;
 
+const refuse = (detail: string): TocsinError => new TocsinError("invalid", detail);
+export const spoilt = (): TocsinError => refuse("The backup is cut short or damaged. Use another, or take it again.");
+
 async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
   let rest = "";
   for await (const chunk of chunks) {
@@ -58,7 +61,6 @@ function parsed(text: string): Line | undefined {
 
 /** Hands over each line. Only once this has resolved is the backup known to be whole. */
 export async function readBackup(chunks: AsyncIterable<string>, take: (line: Line) => unknown): Promise<Summary> {
-  const refuse = (detail: string): TocsinError => new TocsinError("invalid", detail);
   const hash = createHash("sha256");
   let opening: Opening | undefined;
   for await (const written of linesOf(chunks)) {
@@ -80,5 +82,5 @@ export async function readBackup(chunks: AsyncIterable<string>, take: (line: Lin
     hash.update(`${text}\n`);
     await take(line);
   }
-  throw refuse("The backup is cut short or damaged. Use another, or take it again.");
+  throw spoilt();
 }

@@ -3,14 +3,22 @@ import { fingerprintBytes, type Store } from "../../broker/ports/store.js";
 import type { Block, Hole } from "../../core/log/block.js";
 import { decodeBlock, encodeBlock } from "../../core/log/block-codec.js";
 import { limits } from "../../protocol/limits.js";
-import { readBackup, type Stretch, type Summary } from "./format.js";
+import { readBackup, type Stretch, type Summary, spoilt } from "./format.js";
 
 /** An append carries a fingerprint for each position, and one emptied block can span billions. */
 const mostPositions = limits.duplicateWindow;
 
+function inflated(base64: string): Buffer {
+  try {
+    return inflateSync(Buffer.from(base64, "base64"));
+  } catch {
+    throw spoilt();
+  }
+}
+
 /** The stretch's blocks, cut to its positions and to a length that an append can carry. */
 function* blocksOf({ channel, from, to, blocks, bodies }: Stretch): Generator<Block> {
-  const joined = inflateSync(Buffer.from(bodies, "base64"));
+  const joined = inflated(bodies);
   let [first, offset] = [from, 0];
   for (const block of blocks) {
     const body = new Uint8Array(joined.subarray(offset, offset + block.bytes));
