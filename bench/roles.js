@@ -11,7 +11,7 @@ const actions = ["publish", "subscribe", "manage"];
 const roles = {
   "by channel": { allow: [{ actions, channels: ["bench"] }] },
   "with a filter, a deny and a quota": {
-    allow: [{ actions, channels: ["bench"], filter: "source LIKE '/sites/%'" }],
+    allow: [{ actions, channels: ["bench"], filter: "customer = 'a'" }],
     deny: [{ actions, channels: ["*"], filter: "type = 'hr.salary'" }],
     quotas: { publish: "10000000/s" },
   },
@@ -27,7 +27,7 @@ async function measure(rig, count, role) {
   ]);
   const cpuBefore = cpuSeconds(broker.pid);
   const [{ started }, { ended, events }] = await Promise.all([
-    publisher.run("flood", { channel: "bench", count, perCall: 500 }),
+    publisher.run("flood", { channel: "bench", count, perCall: 500, attributes: { customer: "a" } }),
     consumer.run("received", { events: count }),
   ]);
   const cpu = ((cpuSeconds(broker.pid) - cpuBefore) / count) * 1e6;

@@ -10,9 +10,12 @@ const step = 1000;
 let flooding = false;
 
 /** Publishes as fast as the broker confirms, `perCall` events to a call, until `count` are stored or `endFlood`. */
-export async function flood(client, { channel, count = Number.POSITIVE_INFINITY, perCall = step, devices }) {
-  const next = () =>
-    perCall === 1 ? routineEvent(devices) : Array.from({ length: perCall }, () => routineEvent(devices));
+export async function flood(
+  client,
+  { channel, count = Number.POSITIVE_INFINITY, perCall = step, devices, attributes },
+) {
+  const one = () => Object.assign(routineEvent(devices), attributes);
+  const next = () => (perCall === 1 ? one() : Array.from({ length: perCall }, one));
   const started = now();
   let sent = 0;
   flooding = true;

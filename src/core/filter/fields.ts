@@ -24,11 +24,28 @@ export function readerOf(path: Path): Reader {
   const ready = atHand.get(path[0]);
   if (ready) return ready;
   if (path[0] === "alarmstate") return alarmState;
-  return (event) => {
+  const parsed: Reader = (event) => {
     const found = walk(event.event, path);
     if (typeof found !== "number" || Math.abs(found) <= Number.MAX_SAFE_INTEGER) return found;
     return toNumber(textAt(event.text, path)) ?? found;
   };
+  if (path.length > 1) return parsed;
+  const opening = `,${JSON.stringify(path[0])}:"`;
+  return (event) => plainAttribute(event.text, opening) ?? parsed(event);
+}
+
+/**
+ * A string attribute, such as the customer in a role's filter, for a tenth of the cost of parsing the event. Undefined
+ * when in doubt. In valid JSON `opening` can only begin a member, which is the event's own if no object opens before it
+ * or none closes after it. Admission has refused repeated names.
+ */
+function plainAttribute(text: string, opening: string): string | undefined {
+  const at = text.indexOf(opening);
+  if (at < 0 || (text.lastIndexOf("{", at) > 0 && text.indexOf("}", at) < text.length - 1)) return undefined;
+  const start = at + opening.length;
+  const end = text.indexOf('"', start);
+  // Parsing makes a copy, where a slice would keep the whole text alive.
+  return text[end - 1] === "\\" ? undefined : (JSON.parse(text.slice(start - 1, end + 1)) as string);
 }
 
 /** Whether the event itself carries the field, whatever default it may have. */
