@@ -148,6 +148,8 @@ export function storeContract(name, place, options = {}) {
         ["s/\0", "a\0b"],
         ['s/"%_', "\ud800 é 🚨"],
         ["s/__proto__", "x".repeat(300_000)],
+        ["s/long", "\ufeff\0é🚨".repeat(10_000)],
+        ["s/long and broken", "\ud800 ".repeat(10_000)],
         ["s/🚨", "2"],
       ];
       await store.writeState([["s/🚨", "1"], ["s/gone", "1"], ["s", "no"], ["s0", "no"], ...kept.toReversed()]);

@@ -1,6 +1,6 @@
-import { crc32 } from "node:zlib";
+import { crc32, deflateRawSync, inflateRawSync } from "node:zlib";
 import type { StateWrite } from "../../broker/ports/store.js";
-import { asBuffer, seal, unseal } from "./codec.js";
+import { asBuffer, compression, seal, unseal } from "./codec.js";
 import type { Database } from "./database.js";
 import { unlessDamaged } from "./faults.js";
 
@@ -9,13 +9,27 @@ type StateRow = [key: Uint8Array, value: unknown];
 const storedKey = (key: string): Buffer => Buffer.from(JSON.stringify(key));
 const between = "SELECT key, value FROM state WHERE key > ? AND key < ? ORDER BY key";
 
+/** Deflating a long value costs less than writing its pages, twice over with the WAL. */
+const worthDeflating = 16 * 1024;
+
+function packValue(value: string, key: Uint8Array): Uint8Array {
+  // UTF-8 cannot hold half of a surrogate pair.
+  if (value.length < worthDeflating || /\p{Cs}/u.test(value)) return seal(value, crc32(key));
+  return seal(null, crc32(key), deflateRawSync(value, { level: compression.fast }));
+}
+
+function unpackValue(stored: unknown, key: Uint8Array): string | undefined {
+  const opened = unseal<string | null>(stored, crc32(key));
+  return opened && (opened.value ?? inflateRawSync(opened.extra).toString());
+}
+
 export function writeState(db: Database, writes: readonly StateWrite[]): void {
   for (const [name, value] of writes) {
     const key = storedKey(name);
     if (value === undefined) db.run("DELETE FROM state WHERE key = ?", key);
     else {
       const sql = "INSERT INTO state VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value";
-      db.run(sql, key, seal(value, crc32(key)));
+      db.run(sql, key, packValue(value, key));
     }
   }
 }
@@ -45,7 +59,7 @@ export function readState(db: Database, prefix: string, warn: (message: string) 
   let sound = whole !== undefined;
   const state = new Map<string, string>();
   for (const [key, stored] of rows) {
-    const value = key instanceof Uint8Array ? unseal<string>(stored, crc32(key))?.value : undefined;
+    const value = key instanceof Uint8Array ? unpackValue(stored, key) : undefined;
     if (value === undefined) sound = false;
     else state.set(JSON.parse(asBuffer(key).toString()) as string, value);
   }

@@ -3,8 +3,10 @@ import { type Saveable, type StateRow, type StateWrite, sortable } from "./row.j
 const segmentItems = 2000;
 
 interface Slot<Value> {
-  value: Value;
-  /** The segment that holds its latest value. */
+  readonly key: string;
+  /** Undefined once it is deleted. */
+  value: Value | undefined;
+  /** The segment that holds its latest value; 0 while that is unsaved. */
   segment: number;
 }
 
@@ -15,9 +17,9 @@ interface Slot<Value> {
  */
 export class SavedMap<Value> implements Saveable {
   readonly #slots = new Map<string, Slot<Value>>();
-  readonly #dirty = new Set<string>();
-  /** The keys in each stored segment, oldest first. */
-  readonly #segments = new Map<number, string[]>();
+  #dirty: Slot<Value>[] = [];
+  /** The slots in each stored segment, oldest first. */
+  readonly #segments = new Map<number, Slot<Value>[]>();
   #logged = 0;
   #next = 1;
 
@@ -31,14 +33,15 @@ export class SavedMap<Value> implements Saveable {
     for (const [row, text] of rows) {
       const segment = Number(row.slice(prefix.length));
       const items = JSON.parse(text) as [string, Value?][];
-      for (const [key, value] of items) {
+      const slots = items.map(([key, value]) => {
+        const slot = this.#slots.get(key) ?? { key, value, segment };
+        slot.value = value !== undefined && revive ? revive(value, key) : value;
+        slot.segment = segment;
         if (value === undefined) this.#slots.delete(key);
-        else this.#slots.set(key, { value: revive ? revive(value, key) : value, segment });
-      }
-      this.#record(
-        segment,
-        items.map(([key]) => key),
-      );
+        else this.#slots.set(key, slot);
+        return slot;
+      });
+      this.#record(segment, slots);
     }
   }
 
@@ -51,42 +54,43 @@ export class SavedMap<Value> implements Saveable {
   }
 
   set(key: string, value: Value): void {
-    const slot = this.#slots.get(key);
-    if (slot?.segment !== 0) this.#dirty.add(key);
+    let slot = this.#slots.get(key);
     if (slot === undefined) {
-      this.#slots.set(key, { value, segment: 0 });
-    } else {
-      slot.value = value;
-      slot.segment = 0;
+      slot = { key, value, segment: -1 };
+      this.#slots.set(key, slot);
     }
+    slot.value = value;
+    this.#soil(slot);
   }
 
   delete(key: string): void {
-    if (this.#slots.delete(key)) this.#dirty.add(key);
+    const slot = this.#slots.get(key);
+    if (slot === undefined) return;
+    this.#slots.delete(key);
+    slot.value = undefined;
+    this.#soil(slot);
   }
 
   *[Symbol.iterator](): Iterator<[string, Value]> {
-    for (const [key, { value }] of this.#slots) yield [key, value];
+    for (const [key, { value }] of this.#slots) yield [key, value as Value];
   }
 
   *values(): IterableIterator<Value> {
-    for (const { value } of this.#slots.values()) yield value;
+    for (const { value } of this.#slots.values()) yield value as Value;
   }
 
   changes(): StateWrite[] {
-    if (this.#dirty.size === 0) return [];
+    if (this.#dirty.length === 0) return [];
     const removals = this.#foldOldest();
-    const keys = this.#slots.size > 0 ? [...this.#dirty] : [];
-    this.#dirty.clear();
+    const dirty = this.#slots.size > 0 ? this.#dirty : [];
+    this.#dirty = [];
     const writes: StateWrite[] = [];
-    for (let start = 0; start < keys.length; start += segmentItems) {
+    for (let start = 0; start < dirty.length; start += segmentItems) {
       const segment = this.#next;
-      const part = keys.slice(start, start + segmentItems);
-      const items = part.map((key) => {
-        const slot = this.#slots.get(key);
-        if (slot === undefined) return [key];
+      const part = dirty.slice(start, start + segmentItems);
+      const items = part.map((slot) => {
         slot.segment = segment;
-        return [key, slot.value];
+        return slot.value === undefined ? [slot.key] : [slot.key, slot.value];
       });
       this.#record(segment, part);
       writes.push([this.prefix + sortable(segment), JSON.stringify(items)]);
@@ -94,21 +98,26 @@ export class SavedMap<Value> implements Saveable {
     return [...writes, ...removals];
   }
 
-  #record(segment: number, keys: string[]): void {
-    this.#segments.set(segment, keys);
-    this.#logged += keys.length;
+  #soil(slot: Slot<Value>): void {
+    if (slot.segment !== 0) this.#dirty.push(slot);
+    slot.segment = 0;
+  }
+
+  #record(segment: number, slots: Slot<Value>[]): void {
+    this.#segments.set(segment, slots);
+    this.#logged += slots.length;
     this.#next = segment + 1;
   }
 
   #foldOldest(): StateWrite[] {
     const removals: StateWrite[] = [];
-    let allowance = 2 * this.#dirty.size + segmentItems;
-    for (const [segment, keys] of this.#segments) {
+    let allowance = 2 * this.#dirty.length + segmentItems;
+    for (const [segment, slots] of this.#segments) {
       if (this.#slots.size > 0 && (allowance <= 0 || this.#logged <= 2 * this.#slots.size + 100)) break;
-      for (const key of keys) if (this.#slots.get(key)?.segment === segment) this.#dirty.add(key);
+      for (const slot of slots) if (slot.segment === segment && slot.value !== undefined) this.#soil(slot);
       this.#segments.delete(segment);
-      this.#logged -= keys.length;
-      allowance -= keys.length;
+      this.#logged -= slots.length;
+      allowance -= slots.length;
       removals.push([this.prefix + sortable(segment), undefined]);
     }
     return removals;
