@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { stringify } from "yaml";
@@ -184,4 +184,34 @@ test("tocsin agent joins late, gets the policies and roles that were sent before
   });
   await hq.client.delete("policies", "staff");
   await eventually(async () => assert.deepEqual(await roleNames(), []));
+});
+
+test("a manager at one leaf reaches another, also after that is reinstalled", async (t) => {
+  const hq = await entity(t, { name: "hq" });
+  const links = { hub: { url: hq.url } };
+  const desk = await entity(t, { name: "desk", links });
+  const auth = { adminToken, issuers: { desk: { key: await keyOf(desk) } } };
+  const oslo = await entity(t, { auth, links, agent: { precedence: ["owner"] } });
+  const knowledge = { level: { value: { n: 1 } } };
+  await desk.client.put("policies", "p", { role: "owner", to: { names: ["oslo"] }, knowledge });
+  await desk.reaches("policies", "p", { inForce: 1 });
+  await oslo.stop();
+  rmSync(join(oslo.directory, "data"), { recursive: true });
+  await oslo.start();
+  await oslo.reaches("knowledge", "owner.p.level", { up: true });
+});
+
+test("a weaker role cannot come by a stronger one's voice, or stand in its way", async (t) => {
+  const hq = await headquarters(t);
+  const tenant = await manager(t, hq, "tenant");
+  // At this broker the two roles have the same rights, so the token is issued.
+  const posing = await manager(t, { url: hq.url, client: tenant }, "owner");
+  const spec = { role: "owner", to: { names: ["*"] } };
+  await assert.rejects(posing.put("policies", "p", spec), /may not act in the name of the role owner/);
+  await assert.rejects(posing.ask({ ...spec, read: ["*"] }), { status: 403 });
+  await assert.rejects(tenant.put("subscriptions", "tocsin.obligation.owner.p.o", { channel: "grid" }), {
+    status: 403,
+  });
+  const deputy = await manager(t, { url: hq.url, client: await manager(t, hq, "owner") }, "owner");
+  assert.equal((await deputy.put("policies", "p", spec)).created, true);
 });

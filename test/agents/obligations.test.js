@@ -150,7 +150,7 @@ test("a cooldown outlasts a restart, and a slow utility holds up no other obliga
   await oslo.client.delete("obligations", "slow");
   assert.deepEqual(
     (await oslo.client.list("subscriptions")).map(({ name }) => name),
-    ["obligation.rare"],
+    ["tocsin.obligation.rare"],
   );
 });
 

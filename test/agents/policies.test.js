@@ -36,6 +36,7 @@ async function managed(t) {
       const keyring = new Keyring("oslo", new SigningKey(), broker.clock, () => issuers);
       const identity = {
         verify: (...given) => keyring.verify(...given),
+        sign: (...given) => keyring.sign(...given),
         role: () => undefined,
         actAs: (subject, roles) => new Caller(subject, roles, new Rights([mayUse("in", "out")])),
         onChange: () => () => {},
@@ -61,7 +62,7 @@ async function managed(t) {
     async send(orders, sort = "policies") {
       const drafts = (await Promise.all(orders)).map((signed) => admitValue({ type: "x", data: { signed } }, defaults));
       await rig.broker.channels.record(`tocsin.${sort}`, drafts, "link:hub");
-      await until(async () => assert.equal((await rig.broker.subscriptions.status(`agent.${sort}`)).backlog, 0));
+      await until(async () => assert.equal((await rig.broker.subscriptions.status(`tocsin.agent.${sort}`)).backlog, 0));
     },
     async said() {
       const { entries } = await rig.broker.channels.read("tocsin.replies", { after: 0, limit: 10_000 });
@@ -215,4 +216,18 @@ test("a crash in the middle of an action does not leave it undone for its cooldo
     assert.deepEqual((await oslo.rig.status("obligations", "owner.p.o")).counts, { acted: 1, cooling: 1 }),
   );
   assert.equal((await oslo.rig.events("tocsin.decisions"))[0].data.event.type, "first");
+});
+
+test("a policy that retention has removed is sent again, for the sites that are yet to join", async (t) => {
+  const oslo = await managed(t);
+  await oslo.rig.put("channels", "tocsin.policies", { retention: { age: "30m" } });
+  await oslo.rig.put("policies", "p", { role: "owner", to: { names: ["bergen"] } });
+  const [first] = await oslo.rig.events("tocsin.policies");
+  await oslo.rig.clock.advance("50m");
+  assert.deepEqual(await oslo.rig.events("tocsin.policies"), []);
+  await oslo.rig.clock.advance("11m");
+  assert.deepEqual(
+    (await oslo.rig.events("tocsin.policies")).map(({ data }) => data),
+    [first.data],
+  );
 });

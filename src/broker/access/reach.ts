@@ -1,4 +1,5 @@
 import { deed } from "../../core/access/rights.js";
+import { isOwnChannel } from "../../protocol/names.js";
 import type { Action } from "../../protocol/resources/role.js";
 import type { SubscriptionSpec } from "../../protocol/resources/subscription.js";
 import type { Reach } from "../api.js";
@@ -39,6 +40,8 @@ export const subscriptionGuard: KindGuard<SubscriptionSpec> = {
     return { filter: caller.view("subscribe", channel).narrow(managed) };
   },
   admit(caller, name, spec) {
+    // Or they could take a name before the link or the obligation that needs it.
+    if (isOwnChannel(name)) throw caller.refusal(`change ${name}`, "Names that start so are the broker's own.");
     if (carrierOf(name) !== undefined) throw caller.refusal(`change ${name}`, "A role carries it: change the role.");
     for (const action of ["manage", "subscribe"] as const) requireHold(caller, action, name, reachOf(spec));
   },

@@ -72,7 +72,7 @@ export class Agent {
     this.#held = new HeldPolicies(broker, authority, { roles, knowledge, programs, obligations });
     this.#responder = new Responder(broker, authority, knowledge, performer);
     this.requester = new Requester(broker, identity, this.#responder);
-    const terms = { name: "agent.policies", channel: policiesChannel, width: 64 };
+    const terms = { name: "tocsin.agent.policies", channel: policiesChannel, width: 64 };
     this.#policyInbox = new Inbox(broker, terms, (entry) => this.#held.receive(signedIn(entry)));
     this.kinds = [knowledge, programs, obligations, new PoliciesKind(broker, identity, knowledge, this)];
     broker.post.carry(policiesChannel, { from: "earliest" });

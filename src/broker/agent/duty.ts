@@ -30,7 +30,7 @@ export interface Court {
   mayActNow(obligation: Obligation, event: string): boolean;
 }
 
-export const subscriptionOf = (obligation: string): string => `obligation.${obligation}`;
+export const subscriptionOf = (obligation: string): string => `tocsin.obligation.${obligation}`;
 
 /** Events answered at once, which then share their commits. One that runs things takes an event at a time. */
 const width = 256;

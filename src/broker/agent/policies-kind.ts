@@ -27,6 +27,7 @@ import { Inbox } from "./inbox.js";
 import type { Knowledge } from "./knowledge.js";
 import { type Order, orderIn, policiesChannel, policyClaims, repliesChannel, signedIn } from "./orders.js";
 import { record } from "./record.js";
+import { requireRole, speaksFor } from "./signatory.js";
 
 type Policy = Order<z.infer<typeof policyClaims>>;
 type Answer = Omit<PolicyStatus["entities"][number], "name">;
@@ -42,7 +43,7 @@ export class PoliciesKind implements Kind<PolicySpec, PolicyStatus> {
   readonly summary = "Obligations, knowledge, programs and roles, sent to entities in a role's name";
   readonly schema = policySpec;
   readonly guard = {
-    sees: (caller: Caller, _name: string, { role }: PolicySpec): boolean => caller.roles.includes(role),
+    sees: (caller: Caller, _name: string, { role }: PolicySpec): boolean => speaksFor(caller, role),
     admit: (caller: Caller, _name: string, { role }: PolicySpec): void => requireRole(caller, role),
   };
   /** The latest signed version of each, by role and name. A withdrawal stays, for the sites that are cut off. */
@@ -62,7 +63,7 @@ export class PoliciesKind implements Kind<PolicySpec, PolicyStatus> {
     private readonly rest: { start(): Promise<void>; stop(): Promise<void> },
   ) {
     const filter = `type = 'tocsin.policy.acknowledged' AND recipient = '${broker.name}'`;
-    const terms = { name: "agent.acknowledgements", channel: repliesChannel, filter, width: 1000 };
+    const terms = { name: "tocsin.agent.acknowledgements", channel: repliesChannel, filter, width: 1000 };
     this.#inbox = new Inbox(broker, terms, (entry) => this.#hear(entry));
     const help = "Entities that a policy is addressed to, by what they have made of it.";
     broker.meters.collect("gauge", "policy_entities", help, ["policy", "state"], () =>
@@ -206,13 +207,5 @@ export class PoliciesKind implements Kind<PolicySpec, PolicyStatus> {
     entities.add(entity);
     this.#answers.set(`${key}/${entity}`, { ...answer, at: formatTime(origin.received) });
     await this.broker.state.save(this.#answers);
-  }
-}
-
-/** A broker signs in a role's name only for those who hold that role, and may manage something with it. */
-export function requireRole(caller: Caller, role: string | undefined): void {
-  if (role === undefined) caller.requireAdministrator("act in the name of no role");
-  else if (!caller.isAdministrator && !caller.roles.includes(role)) {
-    throw caller.refusal(`act in the name of the role ${role}`, "Use a role that you hold.");
   }
 }

@@ -14,9 +14,9 @@ import type { Identity } from "../access/identity.js";
 import type { BrokerApi } from "../api.js";
 import { orderIn, repliesChannel, requestClaims, requestsChannel, signedIn } from "./orders.js";
 import { pause } from "./pause.js";
-import { requireRole } from "./policies-kind.js";
 import { record } from "./record.js";
 import type { Responder } from "./responder.js";
+import { requireRole, speaksFor } from "./signatory.js";
 
 /** Up to this many named entities each get a copy, which crosses only the links to them. Otherwise one goes to all. */
 const mostCopies = 16;
@@ -99,7 +99,7 @@ export class Requester {
     const asked = /^[\w-]+$/.test(id) ? await channels.last(requestsChannel, id) : undefined;
     const isOurs = asked?.origin.stream.broker === name;
     const claims = isOurs ? orderIn(requestClaims, signedIn(asked))?.claims : undefined;
-    if (!asked || !claims || !(caller.isAdministrator || caller.roles.includes(claims.role ?? ""))) {
+    if (!asked || !claims || !speaksFor(caller, claims.role)) {
       throw new TocsinError("not-found", `There is no request ${quote(id)} of yours. Ask the broker that sent it.`);
     }
     const replies = new Replies(id, namedIn(claims.to));

@@ -48,7 +48,7 @@ export class Responder {
     this.#count = broker.meters.counter("requests_total", "Requests that this entity has answered.", ["outcome"]);
     this.inbox = new Inbox(
       broker,
-      { name: "agent.requests", channel: requestsChannel, filter: addressedTo(broker.name), width },
+      { name: "tocsin.agent.requests", channel: requestsChannel, filter: addressedTo(broker.name), width },
       async (entry, signal) => {
         const request = orderIn(requestClaims, signedIn(entry));
         if (request?.claims.role !== undefined && request.claims.iss !== broker.name) await this.#take(request, signal);

@@ -37,7 +37,7 @@ export class Cascades {
   /** A refusal has a reason only the first time in each cascade. */
   pass({ causeid, causedepth }: Cause): Passage {
     if (causedepth === 0) return { allowed: true };
-    const responses = (this.#responses.get(causeid) ?? 0) + 1;
+    const responses = (this.#responses.get(causeid) ?? 0) + (causedepth < limits.cascadeDepth ? 1 : 0);
     this.#responses.set(causeid, responses);
     if (causedepth < limits.cascadeDepth && responses <= limits.cascadeResponses) return { allowed: true };
     if (causedepth > limits.cascadeDepth || this.#stopped.has(causeid)) return { allowed: false, reason: undefined };
