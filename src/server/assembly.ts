@@ -10,7 +10,7 @@ import type { Store } from "../broker/ports/store.js";
 import type { Logger, Meters } from "../broker/ports/telemetry.js";
 import type { Host, Part } from "./feature.js";
 import { rolesPart, trustPart } from "./features/access.js";
-import { features } from "./features.js";
+import { featuresFor } from "./features.js";
 import type { ServerSettings } from "./settings.js";
 
 export const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
@@ -58,7 +58,7 @@ export async function assemble(blueprint: Blueprint, surroundings: Surroundings)
     isOpen: () => access.isOpen,
   };
   const parts: Part<Settings>[] = [rolesPart(access)];
-  for (const feature of features) parts.push(await feature.create(settings, host));
+  for (const feature of featuresFor(settings)) parts.push(await feature.create(settings, host));
   parts.push(trustPart(access));
   const plugins = [...parts.flatMap(({ plugin }) => plugin ?? []), ...blueprint.plugins];
   const broker = new Broker({

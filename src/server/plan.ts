@@ -78,8 +78,15 @@ export async function makePlan(source: ConfigSource, running?: Plan): Promise<Pl
 /** The keys that differ between two plans, and that only a restart can change. */
 export function keysNeedingRestart(running: Plan, next: Plan): string[] {
   const keys = [...fixedKeys, ...features.flatMap(({ needRestart }) => needRestart ?? [])];
-  const changed = keys.filter((key) => !isDeepStrictEqual(running.settings[key], next.settings[key]));
+  const changed = keys.filter((key) => !isDeepStrictEqual(valueAt(running, key), valueAt(next, key)));
   return Boolean(running.tls) === Boolean(next.tls) ? changed : [...changed, "tls"];
+}
+
+/** `key` may be dotted. */
+function valueAt({ settings }: Plan, key: string): unknown {
+  return key
+    .split(".")
+    .reduce<unknown>((value, part) => (value as Record<string, unknown> | undefined)?.[part], settings);
 }
 
 function withoutPath(error: unknown): unknown {

@@ -37,6 +37,8 @@ export const rows = [
   row("GET /metrics", "query"),
   row("GET /v1/status", "query"),
   row("GET /v1/network", "query"),
+  row("GET /v1/routing", "query"),
+  row("POST /v1/routing/rebalance", "administrator"),
   row("GET /v1/agent", "query"),
   row("GET /v1/program-files/{sha256}", "ticket"),
   row("GET /v1/backup", "administrator"),

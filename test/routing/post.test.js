@@ -40,7 +40,12 @@ test("a question takes the next hops to any broker, and fails at once where ther
   );
   for (const to of ["rome", "hq", "oslo"]) assert.equal(await ask(to), `${to} heard hi from oslo`);
   await assert.rejects(ask("rome", "weather"), /rome does not answer "weather"/);
-  await assert.rejects(ask("hq", "tree.left"), /not count this link as part of a dynamic tree/);
+  const uplink = oslo.links.neighbours.get("link:up");
+  const forged = { to: "hq", from: "oslo", topic: "tree.shortlist", body: null, hops: 1 };
+  await assert.rejects(
+    world.clock.through(uplink.ask("routing.ask", forged)),
+    /not count this link as part of a dynamic tree/,
+  );
   world.cut(["rome"]);
   await world.run("30s");
   await assert.rejects(ask("rome"), { status: 503, message: /hq has no path to "rome"/ });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { mail, subjects } from "./story.js";
 
-const channels = ["alerts", "news", "ledger", "quotes", "private", mail];
+const channels = ["alerts", "metrics", "news", "ledger", "quotes", "private", mail];
 const laneOf = ({ severitynumber }) => (severitynumber >= 21 ? 0 : severitynumber >= 17 ? 1 : 2);
 
 /** Whether every living broker has a path to the root, the root knows of them all, and nothing waits for any. */
@@ -38,7 +38,6 @@ export async function check(story) {
       const ids = logs.get(node)[channel].map(({ id }) => id);
       assert.equal(new Set(ids).size, ids.length, `${node.name} stored an event of ${channel} twice`);
     }
-    checkOrder(node, logs, byId);
     checkCauses(node, logs, byId);
     checkWanted(story, node, logs.get(node), byId);
     const held = new Set(logs.get(node)[mail].map(({ id }) => id));
@@ -51,10 +50,11 @@ export async function check(story) {
   return checkSubscriptions(story, owed, logs);
 }
 
-async function checkSubscriptions({ subscriptions, dead }, owed, logs) {
+async function checkSubscriptions(story, owed, logs) {
   let count = 0;
-  for (const { node, name, channel, takes, from } of subscriptions) {
-    if (dead.has(node)) continue;
+  for (const subscription of story.subscriptions) {
+    const { node, name, channel, takes, from } = subscription;
+    if (story.dead.has(node)) continue;
     const delivered = await node.drain(name);
     const got = new Set(delivered);
     assert.equal(got.size, delivered.length, `${name} at ${node.name} got an event twice`);
@@ -75,23 +75,26 @@ async function checkSubscriptions({ subscriptions, dead }, owed, logs) {
         .filter((id) => got.has(id));
       assert.deepEqual(delivered, inLog, `${name} at ${node.name} was not given the causal order`);
     }
+    checkOrder(story, subscription, got, logs);
     count += delivered.length;
   }
   return count;
 }
 
-/** Per origin and lane, among the events that the same interests select. */
-function checkOrder(node, logs, byId) {
-  for (const channel of channels) {
-    const reached = new Map();
-    for (const { id } of logs.get(node)[channel]) {
-      const { event, origin, era } = byId.get(id);
-      const seq = logs.get(origin)[channel].findIndex((each) => each.id === id);
-      const line = [origin.name, laneOf(event), event.type, event.subject, event.recipient, era].join(" ");
-      if (seq < 0) continue;
-      assert.ok(seq > (reached.get(line) ?? -1), `${node.name} stored ${id} of ${channel} after a later one (${line})`);
-      reached.set(line, seq);
-    }
+/**
+ * Per origin and lane, in the order in which the subscription's broker stored them. Where subscribers filter, that is
+ * promised among the events that the same filters select, and only from the last time that one began to.
+ */
+function checkOrder(story, { node, name, channel }, got, logs) {
+  const byId = new Map(story.events.map((record) => [record.event.id, record]));
+  const reached = new Map();
+  for (const { id } of logs.get(node)[channel].filter((event) => got.has(event.id))) {
+    const { event, origin, at } = byId.get(id);
+    const seq = logs.get(origin)[channel].findIndex((each) => each.id === id);
+    if (seq < 0 || at <= story.lastSubscribed.get(channel)) continue;
+    const line = [origin.name, laneOf(event), channel === "metrics" ? "" : event.type].join(" ");
+    assert.ok(seq > (reached.get(line) ?? -1), `${name} at ${node.name} got ${id} after a later one of ${line}`);
+    reached.set(line, seq);
   }
 }
 

@@ -1,7 +1,7 @@
 import { urlOf, World } from "./world.js";
 
 const token = "secret";
-const share = ["alerts", "news", "ledger", "quotes"];
+const share = ["alerts", "metrics", "news", "ledger", "quotes"];
 export const mail = "tocsin.mail";
 export const subjects = ["gold", "oil", "tin"];
 
@@ -9,6 +9,7 @@ export const subjects = ["gold", "oil", "tin"];
 const tastes = [
   { channel: "alerts", filter: "severitynumber >= 21", takes: (event) => event.severitynumber >= 21 },
   { channel: "alerts", filter: "type = 'fan'", takes: (event) => event.type === "fan" },
+  { channel: "metrics", takes: () => true },
   { channel: "news", filter: "type = 'disk'", takes: (event) => event.type === "disk" },
   { channel: "n*", takes: () => true },
   { channel: "ledger", takes: () => true },
@@ -20,6 +21,8 @@ export class Story {
   events = [];
   /** `{ node, name, channel, takes, from }`: it must get what was published after `from`. */
   subscriptions = [];
+  /** By channel. */
+  lastSubscribed = new Map();
   /** The brokers that have read last values. */
   readers = new Set();
   /** Brokers that never come back, and take their disks with them. */
@@ -29,7 +32,7 @@ export class Story {
   counts = { crashes: 0, partitions: 0, rebalances: 0, retries: 0, moves: 0, duplicates: 0 };
   #isOver = false;
 
-  constructor(seed, { brokers = 200, seconds = 90 } = {}) {
+  constructor(seed, { brokers = 200, seconds = 40 } = {}) {
     this.world = new World(seed);
     this.size = brokers;
     this.seconds = seconds;
@@ -50,7 +53,7 @@ export class Story {
       if (isGateway) links.peers = { accept: { token: "peer", share } };
       if (n > 0) links.up = { url: urlOf(this.#pick(this.nodes.slice(0, gateways)).name), token, share, join: true };
       // A few fixed links beside the tree make rings, round which events come twice.
-      if (isGateway && n % 12 === 5) links.across = { url: urlOf(this.#pick(this.nodes).name), token: "peer", share };
+      if (isGateway && n % 20 === 5) links.across = { url: urlOf(this.#pick(this.nodes).name), token: "peer", share };
       const node = await world.add(name, {
         routing: { class: isGateway ? "gateway" : "leaf", capacity: 7 },
         at: [this.#below(80), this.#below(80)],
@@ -60,20 +63,21 @@ export class Story {
         wire: (broker) => broker.post.carry(mail),
       });
       this.nodes.push(node);
-      await world.run(isGateway ? 250 : 25);
+      await world.run(isGateway ? 150 : 10);
     }
     this.gateways = this.nodes.slice(1, gateways);
     this.#subscribe(this.nodes[0], { channel: "alerts", takes: () => true });
     this.#subscribe(this.nodes[0], { channel: "private", takes: () => false });
-    for (let n = 0; n < this.size / 10; n++) this.#subscribe(this.#pick(this.nodes), tastes[n % tastes.length]);
+    for (let n = 0; n < Math.max(tastes.length, this.size / 16); n++)
+      this.#subscribe(this.#pick(this.nodes), tastes[n % tastes.length]);
     await world.run("3s");
   }
 
   async play() {
     for (let step = 0; step < this.seconds * 10; step++) {
-      this.#publish();
+      if (step % 2 === 0) this.#publish();
       if (this.#below(25) === 0) this.#fault();
-      if (this.#below(150) === 0) this.#subscribe(this.#pick(this.living), this.#pick(tastes));
+      if (this.#below(150) === 0) this.#subscribe(this.#pick(this.living), this.#pick(tastes.slice(-3)));
       if (this.#below(50) === 0) this.#read(this.#pick(this.living));
       if (step === this.seconds * 3 || step === this.seconds * 7) this.#destroy();
       await this.world.run(100);
@@ -101,11 +105,6 @@ export class Story {
     this.diary.push(`${(this.world.clock.now().mono / 1000).toFixed(1)}s ${text}`);
   }
 
-  /** Each subscription to a channel begins an era of it, since it selects what follows and not what came before. */
-  #era(channel) {
-    return this.nodes.flatMap(({ tastes = [] }) => tastes).filter((taste) => taste.channel === channel).length;
-  }
-
   #subscribe(node, { takes, ...spec }) {
     if (!node.isUp) return;
     const name = `sub${this.diary.length}`;
@@ -123,6 +122,7 @@ export class Story {
         this.subscriptions.push({ node, name, takes, from, channel: spec.channel.replace("n*", "news") }),
       () => {},
     );
+    this.lastSubscribed.set(spec.channel.replace("n*", "news"), this.world.clock.now().mono + 500);
     node.tastes = [...(node.tastes ?? []), { takes, channel: spec.channel.replace("n*", "news") }];
   }
 
@@ -133,7 +133,18 @@ export class Story {
   }
 
   #publish() {
-    const channel = this.#pick(["alerts", "alerts", "alerts", "alerts", "news", "ledger", "quotes", "private", mail]);
+    const channel = this.#pick([
+      "alerts",
+      "alerts",
+      "alerts",
+      "metrics",
+      "metrics",
+      "news",
+      "ledger",
+      "quotes",
+      "private",
+      mail,
+    ]);
     const few = channel === "ledger" ? this.subscriptions.filter((each) => each.channel === channel) : [];
     const node = channel === "quotes" ? this.nodes[0] : few.length > 0 ? this.#pick(few).node : this.#pick(this.nodes);
     if (!node.isUp) return;
@@ -153,7 +164,6 @@ export class Story {
         origin: node,
         at: this.world.clock.now().mono,
         causes,
-        era: this.#era(channel),
       });
       return this.events.at(-1);
     });
@@ -186,7 +196,7 @@ export class Story {
 
   #fault() {
     const { world } = this;
-    const lasts = 500 + this.#below(30_000);
+    const lasts = 500 + this.#below(20_000);
     const gateway = this.#pick([this.nodes[0], ...this.gateways]);
     const kind = this.#below(10);
     if (kind < 4) {

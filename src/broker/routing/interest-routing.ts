@@ -14,6 +14,9 @@ import { interestMessage, localTimes, type OfferMessage, offerMessage, selectorP
 import { OwnInterest } from "./own-interest.js";
 import type { Sharing } from "./sharing.js";
 
+/** Changes of interest that come this close together share a message. */
+const gatherMs = 20;
+
 /** What is kept of a neighbour while it is up. */
 interface Talk {
   /** As JSON: what it was last offered. */
@@ -114,7 +117,7 @@ export class InterestRouting implements LinkPart {
   set(source: string, selector: Selector, wants: readonly Held[]): void {
     this.#table.set(source, selector, wants);
     if (this.#talks.size === 0) return;
-    if (this.#dirty.size === 0) this.links.broker.clock.soon(() => this.#spread());
+    if (this.#dirty.size === 0) this.links.broker.clock.after(gatherMs, () => this.#spread());
     this.#dirty.add(selector);
   }
 

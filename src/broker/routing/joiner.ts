@@ -15,8 +15,6 @@ export interface Bearings {
   /** The parent's own ancestors when it last had a path to the root, nearest first. */
   above: Candidate[];
   others: Candidate[];
-  /** Earlier parents that have yet to hear that it has left. */
-  former: string[];
 }
 
 export interface JoinerHost {
@@ -43,7 +41,7 @@ export class Joiner {
   #trying: string | undefined;
   #wasPlanned = false;
   #isNewcomer: boolean;
-  readonly #chores: Record<"choose" | "list" | "farewell" | "escape", Chore>;
+  readonly #chores: Record<"choose" | "list" | "escape", Chore>;
 
   constructor(
     readonly uplink: Neighbour,
@@ -56,7 +54,6 @@ export class Joiner {
     this.#chores = {
       choose: new Chore(clock, 60_000, () => this.#choose()),
       list: new Chore(clock, listMs.most, () => this.#list()),
-      farewell: new Chore(clock, 60_000, () => this.#farewell()),
       escape: new Chore(clock, strandedMs, () => this.#escape()),
     };
   }
@@ -87,12 +84,8 @@ export class Joiner {
     const name = uplink.peer as string;
     this.#trying = undefined;
     bearings.parent = { name, url: uplink.dialler?.url as string };
-    bearings.former = [...new Set([...bearings.former, old ?? name])]
-      .filter((each) => each !== name)
-      .slice(-shortlisted);
     if ((old !== name && !this.#wasPlanned) || this.ms === 0) this.reconsider();
     this.#chores.list.start(listMs.first);
-    this.#chores.farewell.start(spreadMs);
     return old !== name;
   }
 
@@ -170,21 +163,6 @@ export class Joiner {
     this.bearings.others = [...new Map(all.map((each) => [each.name, each])).values()];
     this.host.changed();
     return "again";
-  }
-
-  /** An earlier parent would otherwise keep a backlog for it, and report it as down. */
-  async #farewell(): Promise<"done" | "again"> {
-    const { bearings } = this;
-    for (const name of bearings.former) {
-      const told = await this.uplink.links.broker.post.ask(name, "tree.left").then(
-        () => true,
-        () => false,
-      );
-      if (!told) continue;
-      bearings.former = bearings.former.filter((each) => each !== name);
-      this.host.changed();
-    }
-    return bearings.former.length > 0 ? "again" : "done";
   }
 
   async #escape(): Promise<"again"> {

@@ -15,6 +15,9 @@ import { membersMessage } from "./messages.js";
 const question = z.object({ to: name, from: name, topic: z.string().max(200), body: z.unknown(), hops: count });
 type Question = z.infer<typeof question>;
 
+/** By name, the child that a broker is or is below: by any links, and by those of the dynamic tree alone. */
+type Index = Record<"any" | "inTree", Map<string, Neighbour>>;
+
 /** Changes that come closer together than this share one report. */
 const reportMs = 200;
 
@@ -22,7 +25,7 @@ const reportMs = 200;
 export class NextHops implements LinkPart {
   /** The latest report is last. */
   readonly #below = new Map<Neighbour, readonly Member[]>();
-  #index: Map<string, Neighbour> | undefined;
+  #index: Index | undefined;
   /** As JSON: what each parent was last told. */
   readonly #reported = new Map<Neighbour, string>();
   #cancel: Cancel | undefined;
@@ -50,19 +53,7 @@ export class NextHops implements LinkPart {
 
   /** Whether a broker hangs from this one in the dynamic tree. */
   isInSubtree(broker: string): boolean {
-    return [...this.#below].some(
-      ([{ terms }, members]) =>
-        terms.join && members.some(({ name, ms }, index) => name === broker && (index === 0 || ms !== undefined)),
-    );
-  }
-
-  /** The child that a broker is, or is below. */
-  #childToward(broker: string): Neighbour | undefined {
-    this.#index ??= new Map(
-      [...this.#below].flatMap(([child, members]) => members.map((member) => [member.name, child] as const)),
-    );
-    const direct = this.links.neighbours.get(`site:${broker}`);
-    return direct?.isUp ? direct : this.#index.get(broker);
+    return this.#children().inTree.has(broker);
   }
 
   up(neighbour: Neighbour): void {
@@ -114,15 +105,40 @@ export class NextHops implements LinkPart {
     this.report();
   }
 
+  #children(): Index {
+    if (this.#index) return this.#index;
+    const index: Index = { any: new Map(), inTree: new Map() };
+    for (const [child, members] of this.#below) {
+      for (const { name, ms } of members) {
+        index.any.set(name, child);
+        if (child.terms.join && ms !== undefined) index.inTree.set(name, child);
+      }
+    }
+    // What a child says of another counts for less than that one's own link.
+    for (const child of this.#below.keys()) {
+      index.any.set(child.name, child);
+      if (child.terms.join) index.inTree.set(child.name, child);
+    }
+    this.#index = index;
+    return index;
+  }
+
+  /** The tree's own questions keep to its links. */
   async #relay(asked: Question, cameFrom?: Neighbour): Promise<unknown> {
     const { post, name: here } = this.links.broker;
-    if (asked.topic.startsWith("tree.") && cameFrom && !cameFrom.terms.join)
+    const fits = ({ terms }: Neighbour): boolean => terms.join === true || !asked.topic.startsWith("tree.");
+    if (cameFrom && !fits(cameFrom))
       throw new TocsinError("forbidden", `${here} does not count this link as part of a dynamic tree. Set join on it.`);
     if (asked.to === here) return post.deliver(asked.topic, asked.body, asked.from);
-    const parents = [...this.#reported.keys()].filter((parent) => parent !== cameFrom);
-    const child = this.#childToward(asked.to);
-    const next =
-      parents.find(({ peer }) => peer === asked.to) ?? (child === cameFrom ? undefined : child) ?? parents[0];
+    const parents = [...this.#reported.keys()];
+    const { any, inTree } = this.#children();
+    const next = [
+      ...parents.filter(({ peer }) => peer === asked.to),
+      inTree.get(asked.to),
+      asked.topic.startsWith("tree.") ? undefined : any.get(asked.to),
+      ...parents.filter(({ terms }) => terms.join),
+      ...parents,
+    ].find((neighbour) => neighbour && neighbour !== cameFrom && fits(neighbour));
     if (next === undefined || asked.hops >= mostHops) throw unreachable(here, asked.to);
     return next.ask("routing.ask", { ...asked, hops: asked.hops + 1 });
   }

@@ -9,6 +9,7 @@ import { describe } from "./interest-log.js";
 import { InterestRouting } from "./interest-routing.js";
 import { LastValues } from "./last-values.js";
 import { Sharing } from "./sharing.js";
+import { Strays } from "./strays.js";
 import { Tree } from "./tree.js";
 import { Upstream } from "./upstream.js";
 import { ValueService } from "./value-service.js";
@@ -37,7 +38,8 @@ export class Routing {
     });
     this.#values = new LastValues(links, this.#interest, upstream);
     const service = new ValueService(links, this.#values, sharing, upstream);
-    for (const part of [causal, this.tree.hops, this.tree, this.#interest, upstream, service]) links.add(part);
+    for (const part of [causal, this.tree.hops, this.tree, new Strays(links), this.#interest, upstream, service])
+      links.add(part);
     links.add({ check: (name, spec) => this.#check(name, spec), admit: () => this.#admit() });
     this.#meter();
   }

@@ -37,7 +37,7 @@ export class Tree implements LinkPart {
   readonly hops: NextHops;
   moves = 0;
   #settling = new Settling(0);
-  #bearings: Bearings = { above: [], others: [], former: [] };
+  #bearings: Bearings = { above: [], others: [] };
   /** The parent that has been sent all that the one before it may have lost. */
   #recovered: string | undefined;
   #joiner: Joiner | undefined;
@@ -64,7 +64,7 @@ export class Tree implements LinkPart {
       const { stress = 1, stretch = 1, cost = 1 } = host.settings().weights ?? {};
       return { stress, stretch, cost };
     });
-    broker.post.answer("tree.left", (_, child) => this.#childLeft(child));
+    broker.post.answer("tree.parent", () => (this.#joiner?.uplink.isUp ? this.#joiner.uplink.peer : null));
   }
 
   async open(): Promise<void> {
@@ -106,7 +106,7 @@ export class Tree implements LinkPart {
     const { url, join } = neighbour.terms;
     if (this.#joinerOf(neighbour) && (!join || url !== this.#bearings.seed)) this.removed(neighbour);
     if (!neighbour.dialled || !join || this.#joiner) return;
-    if (url !== this.#bearings.seed) this.#bearings = { seed: url, above: [], others: [], former: [] };
+    if (url !== this.#bearings.seed) this.#bearings = { seed: url, above: [], others: [] };
     this.#joiner = new Joiner(neighbour, this.#bearings, {
       isBelow: (name) => this.hops.isInSubtree(name),
       changed: () => this.#changed(),
@@ -149,7 +149,7 @@ export class Tree implements LinkPart {
     if (this.#joinerOf(neighbour) === undefined) return;
     this.#joiner?.stop();
     this.#joiner = undefined;
-    this.#bearings = { above: [], others: [], former: [] };
+    this.#bearings = { above: [], others: [] };
     this.#changed();
   }
 
@@ -281,11 +281,5 @@ export class Tree implements LinkPart {
   #saveIfDue(before: number): void {
     if (this.#settling.settled < before - marginMs || this.links.broker.clock.now().mono - this.#savedAt >= saveMs)
       this.#save();
-  }
-
-  async #childLeft(name: string): Promise<void> {
-    const child = this.links.neighbours.get(`site:${name}`);
-    if (child?.isUp) throw new TocsinError("conflict", `${name} still seems to be linked here.`);
-    if (child?.terms.join) await this.links.forget(child);
   }
 }

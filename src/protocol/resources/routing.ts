@@ -4,9 +4,13 @@ import { brokerUrl } from "./link.js";
 
 const weight = z.number().min(0).max(1000).optional();
 
+const leafPart = z.enum(["agent", "alarms", "history", "mqtt", "multicast", "polls", "snmp", "syslog"]);
+export type LeafPart = z.infer<typeof leafPart>;
+
 /** The `routing` key of the config file. */
 export const routingSpec = z.strictObject({
   class: z.enum(["gateway", "leaf"]).optional().describe("A leaf has one link, which it dials. Default gateway."),
+  parts: z.array(leafPart).optional().describe("For a leaf: the only optional parts that it runs. Default: all."),
   advertise: brokerUrl.optional().describe("Where children reach it. Default: the address that it listens on."),
   capacity: z.int().min(1).optional().describe("The children that it is meant to have at most. Default 100."),
   weights: z

@@ -7,6 +7,7 @@ import { linksOf } from "./links.js";
 /** Interest, the dynamic tree, last values and causal order. It comes after every feature that admits events. */
 export const routing = feature({
   keys: { routing: routingSpec.optional() },
+  needRestart: ["routing.class", "routing.parts"],
   create(first) {
     let settings = first.routing ?? {};
     let listening: string | undefined;
