@@ -24,13 +24,13 @@ function field(pid, file, name) {
 }
 
 /** User and system time of all threads. Linux reports it in hundredths of a second. */
-export function cpuSeconds(pid) {
+export function cpuSeconds(pid, { userOnly = false } = {}) {
   const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
   const [user, system] = stat
     .slice(stat.lastIndexOf(")") + 2)
     .split(" ")
     .slice(11, 13);
-  return (Number(user) + Number(system)) / 100;
+  return (Number(user) + (userOnly ? 0 : Number(system))) / 100;
 }
 
 /** The most resident memory that the process has ever had, in millions of bytes. */

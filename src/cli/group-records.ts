@@ -2,7 +2,9 @@ import { joinGroup } from "../adapters/multicast/index.js";
 import type { Client, ReadRecord } from "../client/index.js";
 import { admit } from "../core/events/admit.js";
 import { compileFilter } from "../core/filter/compile.js";
+import { Recent } from "../core/multicast/recent.js";
 import { memberText } from "../protocol/json-text.js";
+import { limits } from "../protocol/limits.js";
 import type { Start } from "../protocol/resources/subscription.js";
 import { warn } from "./terminal.js";
 
@@ -19,10 +21,22 @@ function tellOfTransport(transport: string, reason: string): void {
   warn(`${reason} Receiving by ${transport}.`);
 }
 
+/** As in the log, a clear counts at the severity of its alarm, if that was seen here. */
+function matcher(source: string): (record: ReadRecord) => boolean {
+  const filter = compileFilter(source);
+  const raised = new Recent<number>(limits.alarmKeys);
+  return ({ text }) => {
+    const draft = admit(memberText(text, "event") as string, { source: "/", now: 0, newId: () => "" });
+    const { alarmkey, cleared, severity } = draft;
+    if (alarmkey === undefined) return filter.matches(draft);
+    if (!cleared) raised.set(alarmkey, severity);
+    return filter.matches(Object.assign(draft, { severity: Math.max(severity, raised.get(alarmkey) ?? 0) }));
+  };
+}
+
 /** A group's records, for `tocsin tail`. Everyone is sent the same, so the filter is applied here. */
 export async function* groupRecords(client: Client, { filter, signal, ...choice }: Choice): AsyncGenerator<ReadRecord> {
-  const wanted = filter === undefined ? undefined : compileFilter(filter);
-  const whole = { source: "/", now: 0, newId: () => "" };
+  const isWanted = filter === undefined ? () => true : matcher(filter);
   const group = await joinGroup(client, { ...choice, onTransport: tellOfTransport });
   signal.addEventListener("abort", () => void group.leave());
   try {
@@ -30,7 +44,7 @@ export async function* groupRecords(client: Client, { filter, signal, ...choice 
     for await (const item of group) {
       if ("gap" in item)
         warn(`Missed ${item.gap.channel}:${item.gap.from} to ${item.gap.to}, which the log no longer holds.`);
-      else if (!wanted || wanted.matches(admit(memberText(item.text, "event") as string, whole))) yield item;
+      else if (isWanted(item)) yield item;
     }
   } finally {
     await group.leave();

@@ -74,12 +74,12 @@ test("receivers get a member's event as the rules left it, and not one that they
 });
 
 test("an alarm overtakes a backlog, and what it passed is marked superseded", async (t) => {
-  const { client } = await served(t, { bandwidth: "400kbit/s" });
+  const { client } = await served(t, { bandwidth: "4Mbit/s" });
   const group = await member(t, client);
-  await client.publish("network", [...numbered(400), { type: "link.up", alarmkey: "r1" }]);
-  await client.publish("network", { type: "link.down", alarmkey: "r1", severitynumber: 21 });
+  const down = { type: "link.down", alarmkey: "r1", severitynumber: 21 };
+  await client.publish("network", [...numbered(400), { type: "link.up", alarmkey: "r1" }, down]);
   const records = await take(group, 402);
-  assert.ok(records.findIndex(({ event }) => event.type === "link.down") < 400);
+  assert.equal(records[0].event.type, "link.down");
   assert.deepEqual(
     records.filter(({ superseded }) => superseded).map(({ event }) => event.type),
     ["link.up"],
@@ -180,10 +180,22 @@ test("bad specs and choices are refused with the fix", async (t) => {
 test("tocsin tail --group prints the group's records", async (t) => {
   const { broker, client, status } = await served(t);
   const cli = cliFor(broker);
-  const { ended } = cli.start(["tail", "network", "--group", "lan", "--json", "--filter", "data >= 3", "-n", "2"]);
+  const { ended } = cli.start([
+    "tail",
+    "network",
+    "--group",
+    "lan",
+    "--json",
+    "--filter",
+    "severitynumber >= 17",
+    "-n",
+    "2",
+  ]);
   await eventually(async () => assert.equal((await status()).members, 1));
   assert.match(await cli.ok(["status"]), /^lan +up +239\.255\S+ +1 /m);
-  await client.publish("network", numbered(6));
+  const alarm = { type: "link", alarmkey: "r1" };
+  await client.publish("network", [...numbered(3), { ...alarm, data: 3, severitynumber: 17 }]);
+  await client.publish("network", [...numbered(3), { ...alarm, data: 4, alarmstate: "cleared" }]);
   const { code, stdout } = await ended;
   assert.deepEqual(
     [

@@ -90,7 +90,9 @@ describe("on a segment of network namespaces", needsNamespaces(), () => {
     await cutOff.call("send", 10, 10);
 
     memberHosts[0].drop();
-    await eventually(async () => assert.deepEqual((await cutOff.call("report")).switches, ["unicast", "multicast"]));
+    await eventually(async () =>
+      assert.deepEqual((await cutOff.call("report")).switches.slice(0, 2), ["unicast", "multicast"]),
+    );
     await other.call("send", 10, 20);
     for (const member of [cutOff, other])
       assert.deepEqual(

@@ -1,6 +1,6 @@
 import type { Client } from "../../client/client.js";
 import { pathOf } from "../../client/http.js";
-import { deferred, isPassing, sleep } from "../../client/waiting.js";
+import { backoff, deferred, isPassing, sleep } from "../../client/waiting.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 import { parseGroupAddress, type Ticket, type Transport } from "../../protocol/resources/group.js";
 import { interfaceToward } from "./sockets.js";
@@ -20,7 +20,7 @@ export interface Terms {
   readonly interface: string | undefined;
 }
 
-const renewMs = { multicast: 5000, unicast: 1000, rejoining: 250 } as const;
+const renewMs = { multicast: 5000, unicast: 1000 } as const;
 const leaveMs = 2000;
 
 /** Keeps a member in its group: renews it, joins again when the key changes, and notices when multicast fails. */
@@ -101,8 +101,8 @@ export class Membership {
   }
 
   async #keep(): Promise<void> {
-    while (!this.isLeaving) {
-      await sleep(renewMs[this.#isStale ? "rejoining" : this.transport], this.#nap.signal);
+    for (let tries = 0; !this.isLeaving; tries = this.#isStale ? tries + 1 : 0) {
+      await sleep(this.#isStale ? backoff(tries) : renewMs[this.transport], this.#nap.signal);
       this.#nap = new AbortController();
       try {
         if (!this.#isStale && !this.isLeaving) await this.#renew();
