@@ -1,0 +1,32 @@
+// Many sites in one process. Each is a whole broker with a real connection, and a store in memory. They share one
+// event loop, which the jobs yield to often, or all would miss their heartbeats together.
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { networkTransport } from "../../dist/adapters/link/transport.js";
+import { systemClock } from "../../dist/adapters/system/clock.js";
+import { Links } from "../../dist/broker/links/links.js";
+import { LinksKind } from "../../dist/broker/links/links-kind.js";
+import { testBroker } from "../../test/support/broker.js";
+import { routineEvent } from "./events.js";
+
+const sites = [];
+
+export async function start({ url }, { count, token }) {
+  const host = { transport: networkTransport({}, systemClock), isOpen: () => true, isAdministrator: async () => false };
+  const declared = { links: { up: { url, token, export: ["plant"] } } };
+  const wire = (broker) => broker.addKind(new LinksKind(new Links(broker, host)));
+  while (sites.length < count) {
+    const name = `s${sites.length}`;
+    sites.push(await testBroker({ name, clock: systemClock, seed: sites.length, declared, wire }));
+    await nextTurn();
+  }
+}
+
+export async function publish(_client, { each }) {
+  for (const site of sites) {
+    await site.publish(
+      "plant",
+      Array.from({ length: each }, () => routineEvent()),
+    );
+    await nextTurn();
+  }
+}
