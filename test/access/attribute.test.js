@@ -6,7 +6,7 @@ import { readerOf } from "../../dist/core/filter/fields.js";
 
 test("no text or nesting in an event makes a role's filter read another customer than its consumers do", () => {
   const pieces = [',"customer":"a"', "customer", "a", "b", '"', "\\", "{", "}", "[", "]", ",", ":"];
-  const text = fc.array(fc.constantFrom(...pieces), { maxLength: 4 }).map((some) => some.join(""));
+  const text = fc.array(fc.constantFrom(...pieces), { maxLength: 5 }).map((some) => some.join(""));
   const { value } = fc.letrec((tie) => ({
     value: fc.oneof(
       { maxDepth: 3 },

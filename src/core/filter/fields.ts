@@ -35,17 +35,20 @@ export function readerOf(path: Path): Reader {
 }
 
 /**
- * A string attribute, such as the customer in a role's filter, for a tenth of the cost of parsing the event. Undefined
+ * A string attribute, such as the customer in a role's filter, without the cost of parsing the event. Undefined
  * when in doubt. In valid JSON `opening` can only begin a member, which is the event's own if no object opens before it
  * or none closes after it. Admission has refused repeated names.
  */
 function plainAttribute(text: string, opening: string): string | undefined {
   const at = text.indexOf(opening);
-  if (at < 0 || (text.lastIndexOf("{", at) > 0 && text.indexOf("}", at) < text.length - 1)) return undefined;
+  if (at < 0) return undefined;
+  const nested = text.indexOf("{", 1);
+  if (nested > 0 && nested < at && text.indexOf("}", at) < text.length - 1) return undefined;
   const start = at + opening.length;
-  const end = text.indexOf('"', start);
-  // Parsing makes a copy, where a slice would keep the whole text alive.
-  return text[end - 1] === "\\" ? undefined : (JSON.parse(text.slice(start - 1, end + 1)) as string);
+  const value = text.slice(start, text.indexOf('"', start));
+  if (value.includes("\\")) return undefined;
+  // A longer slice would keep the whole text alive, and parsing copies it.
+  return value.length <= 12 ? value : (JSON.parse(`"${value}"`) as string);
 }
 
 /** Whether the event itself carries the field, whatever default it may have. */
