@@ -1,11 +1,12 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 
-/** A TCP proxy to a broker, which can lose its answers, cut its connections and refuse upgrades. */
+/** A TCP proxy to a broker, which can lose its requests or answers, cut its connections and refuse upgrades. */
 export async function proxyTo(t, url) {
   const sockets = new Set();
   const proxy = {
     deaf: false,
+    mute: false,
     refusesUpgrades: false,
     cut() {
       for (const socket of sockets) socket.destroy();
@@ -22,7 +23,7 @@ export async function proxyTo(t, url) {
     }
     near.on("data", (bytes) => {
       if (proxy.refusesUpgrades && /^upgrade:/im.test(bytes)) near.end("HTTP/1.1 403 No\r\ncontent-length: 0\r\n\r\n");
-      else far.write(bytes);
+      else if (!proxy.mute) far.write(bytes);
     });
     far.on("data", (bytes) => proxy.deaf || near.write(bytes));
   });
