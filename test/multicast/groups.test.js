@@ -1,11 +1,14 @@
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { cpSync, rmSync } from "node:fs";
 import { test } from "node:test";
+import { connect } from "tocsin";
 import { findGroups, joinGroup } from "tocsin/multicast";
+import { startBroker } from "tocsin/server";
 import { cliFor } from "../support/cli.js";
 import { eventually } from "../support/eventually.js";
+import { scratch } from "../support/scratch.js";
 import { serve } from "../support/serve.js";
-import { listen, member, numbered, served, take, upTo } from "./loopback.js";
+import { listen, loopbackGroup, member, numbered, served, take, upTo } from "./loopback.js";
 
 test("members get what is published, as the log holds it, from one send", async (t) => {
   const { broker, client, status, address } = await served(t);
@@ -137,6 +140,28 @@ test("members ride out a killed gateway with nothing lost or repeated, and notic
   rmSync(broker.dataPath, { recursive: true });
   await broker.start();
   await assert.rejects(ended, /log of hq was replaced/);
+});
+
+test("a member notices a log that was restored, even one that has since grown past its place", async (t) => {
+  const [data, backup] = [scratch(), scratch()];
+  const config = { name: "hq", listen: "127.0.0.1:0", log: { level: "error" }, groups: { lan: loopbackGroup() } };
+  const original = await startBroker({ ...config, data });
+  const client = await connect(original.url);
+  t.after(() => client.close({ timeout: 0 }));
+  const { records, ended } = listen(await member(t, client));
+  cpSync(data, backup, { recursive: true });
+  await client.publish("network", numbered(3));
+  await eventually(() => assert.equal(records.length, 3));
+  await original.close();
+
+  const elsewhere = await startBroker({ ...config, data: backup });
+  const other = await connect(elsewhere.url);
+  await other.publish("network", numbered(5));
+  await other.close();
+  await elsewhere.close();
+  const restored = await startBroker({ ...config, data: backup, listen: new URL(original.url).host });
+  t.after(() => restored.close());
+  await assert.rejects(ended, /replaced or restored/);
 });
 
 test("a changed group keeps its members, and a deleted one ends their loops", async (t) => {

@@ -3,7 +3,7 @@ import type { Client } from "../../client/client.js";
 import { parseRecord, type ReadRecord } from "../../client/records.js";
 import { backoff, type Deferred, deferred, isPassing, sleep } from "../../client/waiting.js";
 import { recordText } from "../../core/log/record-text.js";
-import { Feed } from "../../core/multicast/feed.js";
+import { type Fed, Feed } from "../../core/multicast/feed.js";
 import { noCounts } from "../../core/multicast/peer.js";
 import { gatewayId } from "../../core/multicast/settings.js";
 import { Supersession } from "../../core/multicast/supersession.js";
@@ -39,6 +39,7 @@ export class Group<Data = unknown> implements AsyncIterable<GroupRecord<Data> | 
   readonly #supersession = new Supersession();
   readonly #ending = new AbortController();
   #news: Deferred<void> | undefined;
+  #witness: Fed | undefined;
   #failure: unknown;
   #leaving: Promise<void> | undefined;
 
@@ -74,7 +75,7 @@ export class Group<Data = unknown> implements AsyncIterable<GroupRecord<Data> | 
         feed.restart();
         this.#outbox.reroute();
       },
-      reached: () => Math.max(ticket.head, feed.seen.max > ticket.after ? feed.seen.max : 0),
+      witness: () => this.#witness,
       switched: (transport, reason) => {
         this.#stir();
         terms.onTransport?.(transport, reason);
@@ -124,6 +125,7 @@ export class Group<Data = unknown> implements AsyncIterable<GroupRecord<Data> | 
     const { channel } = this;
     while (!signal.aborted) {
       const fed = this.#feed.take();
+      if (fed && fed.position > (this.#witness?.position ?? 0)) this.#witness = fed;
       if (fed) yield this.#marked(parseRecord(recordText({ channel, copyOf: undefined, ...fed })));
       else if (this.#feed.isBehind || this.transport === "unicast") {
         yield* this.#readLog();

@@ -1,16 +1,18 @@
 import type { Client } from "../../client/client.js";
 import { pathOf } from "../../client/http.js";
 import { backoff, deferred, isPassing, sleep } from "../../client/waiting.js";
+import type { Fed } from "../../core/multicast/feed.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 import { parseGroupAddress, type Ticket, type Transport } from "../../protocol/resources/group.js";
+import { parseTime } from "../../protocol/time.js";
 import { interfaceToward } from "./sockets.js";
 import { Station, type StationHost } from "./station.js";
 
 export interface MembershipHost extends StationHost {
   /** It has a new key, and nothing that it heard or sent under the old one will be continued. */
   rejoined(): void;
-  /** The highest position that it has had. */
-  reached(): number;
+  /** The latest record that came by multicast, and so surely from the log that it joined. */
+  witness(): Pick<Fed, "position" | "received"> | undefined;
   switched(transport: Transport, reason: string): void;
   failed(error: unknown): void;
 }
@@ -124,17 +126,27 @@ export class Membership {
     }
   }
 
+  /** A log that was restored from a backup knows the old epoch, but gives its later positions to other events. */
+  async #continues(old: Ticket, { gateway, head, channel }: Ticket): Promise<boolean> {
+    const epoch = old.gateway.epochs.at(-1)?.id;
+    const witness = this.host.witness();
+    if (!gateway.epochs.some(({ id }) => id === epoch) || head < Math.max(old.head, witness?.position ?? 0))
+      return false;
+    if (witness === undefined || gateway.epochs.at(-1)?.id === epoch) return true;
+    const [record] = (await this.client.read(channel, { after: witness.position - 1, limit: 1 })).items;
+    return record?.position !== witness.position || parseTime(record.received) === witness.received;
+  }
+
   async #rejoin(): Promise<void> {
     const old = this.ticket;
-    const reached = this.host.reached();
     const ticket = await this.client.request<Ticket>("POST", this.#path(), { member: this.terms.member });
-    this.ticket = ticket;
     if (ticket.channel !== old.channel)
       throw new TocsinError("conflict", `The group ${old.name} now carries ${ticket.channel}. Join it again.`);
-    if (!ticket.gateway.epochs.some(({ id }) => id === old.gateway.epochs.at(-1)?.id) || ticket.head < reached) {
-      const detail = `The log of ${ticket.gateway.name} was replaced, so events may have been missed. Join the group again.`;
+    if (!(await this.#continues(old, ticket))) {
+      const detail = `The log of ${ticket.gateway.name} was replaced or restored, so events may have been missed. Join the group again.`;
       throw new TocsinError("conflict", detail);
     }
+    this.ticket = ticket;
     this.station?.close();
     this.station = undefined;
     this.#isStale = false;
