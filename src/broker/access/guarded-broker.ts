@@ -13,7 +13,7 @@ const harmless = new Set<PropertyKey>(["name", "clock", "logger", "meters", "epo
 export function brokerFor(broker: BrokerApi, caller: Caller): BrokerApi {
   if (caller.isAdministrator) return broker;
   const own: Partial<BrokerApi> = {
-    channels: guardedChannels(broker.channels, caller, "subscribe"),
+    channels: guardedChannels(broker.channels, caller),
     subscriptions: guardedSubscriptions(broker.subscriptions, caller),
     resources: guardedResources(broker.resources, caller),
     async status() {

@@ -3,8 +3,8 @@ import type { Draft } from "../../core/log/draft.js";
 import type { ChannelsApi } from "../api.js";
 import type { Caller } from "./caller.js";
 
-/** The channels as one caller may use them. Reading takes the action `reads`. */
-export function guardedChannels(channels: ChannelsApi, caller: Caller, reads: "subscribe" | "query"): ChannelsApi {
+/** The channels as one caller may use them. */
+export function guardedChannels(channels: ChannelsApi, caller: Caller): ChannelsApi {
   const refuse = (): never => {
     throw caller.refusal("do this", "Only the broker's own parts may.");
   };
@@ -25,33 +25,33 @@ export function guardedChannels(channels: ChannelsApi, caller: Caller, reads: "s
       return channels.writerState(channel, writer);
     },
     async read(channel, request) {
-      const { filter } = caller.view(reads, channel);
+      const { filter } = caller.view("subscribe", channel);
       if (filter === undefined) return channels.read(channel, request);
       return channels.read(channel, { ...request, filter: request.filter ? allOf([filter, request.filter]) : filter });
     },
     async last(channel, subject) {
-      const { filter } = caller.view(reads, channel);
+      const { filter } = caller.view("subscribe", channel);
       const entry = await channels.last(channel, subject);
       return entry && filter?.matches(entry) !== false ? entry : undefined;
     },
     async current(channel, subject) {
-      const { filter } = caller.view(reads, channel);
+      const { filter } = caller.view("subscribe", channel);
       const { entry, ...rest } = await channels.current(channel, subject);
       return { ...rest, entry: entry && filter?.matches(entry) !== false ? entry : undefined };
     },
-    attend: (channel, filter) => channels.attend(channel, caller.view(reads, channel).narrow(filter)),
+    attend: (channel, filter) => channels.attend(channel, caller.view("subscribe", channel).narrow(filter)),
     head(channel) {
-      caller.view(reads, channel);
+      caller.view("subscribe", channel);
       return channels.head(channel);
     },
     async before(channel, start) {
-      caller.view(reads, channel);
+      caller.view("subscribe", channel);
       return channels.before(channel, start);
     },
-    names: () => channels.names().filter((channel) => caller.may(reads, channel)),
+    names: () => channels.names().filter((channel) => caller.may("subscribe", channel)),
     watch: (pattern, listener) =>
       channels.watch(pattern, (channel, entries) => {
-        const view = caller.ended ? undefined : caller.rights.view(reads, channel);
+        const view = caller.ended ? undefined : caller.rights.view("subscribe", channel);
         if (view === undefined) return;
         const { filter } = view;
         const seen = filter ? entries.filter((entry) => filter.matches(entry)) : entries;

@@ -89,7 +89,7 @@ export class Authority {
   }
 
   channels(role: Role): ChannelsApi {
-    return guardedChannels(this.broker.channels, this.caller(role), "subscribe");
+    return guardedChannels(this.broker.channels, this.caller(role));
   }
 
   sees(role: Role, entry: Entry): boolean {

@@ -58,8 +58,6 @@ export interface LinkPart {
   removed?(neighbour: Neighbour): void;
   /** Asked before each dial, for an address in place of `url`. */
   address?(neighbour: Neighbour): string | undefined | Promise<string | undefined>;
-  /** Asked before each dial, for what to present in place of `token`. */
-  credential?(neighbour: Neighbour): string | undefined | Promise<string | undefined>;
   /** Answers the challenge of the broker that is being dialled. */
   prove?(neighbour: Neighbour, challenge: unknown): Promise<string> | undefined;
   /** The name of the `accept` link on which this dialler may link. Undefined leaves it to the tokens; a throw refuses. */

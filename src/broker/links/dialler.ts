@@ -80,7 +80,6 @@ export class Dialler {
     const url = (await this.#first((part) => part.address?.(neighbour))) ?? terms.url;
     if (url === undefined) throw new Error("It has no address to dial.");
     this.url = url;
-    const token = (await this.#first((part) => part.credential?.(neighbour))) ?? terms.token;
     signal.throwIfAborted();
     const dialling = new AbortController();
     const cancel = broker.clock.after(dialMs, () => dialling.abort());
@@ -92,7 +91,7 @@ export class Dialler {
     signal.addEventListener("abort", leave);
     if (signal.aborted) leave();
     try {
-      session.tell("hello", helloOf(broker.name, links.lineage, terms, token));
+      session.tell("hello", helloOf(broker.name, links.lineage, terms, terms.token));
       const [topic, challenge] = await session.greeting;
       if (topic === "challenge")
         await session.retort("proof", (await this.#first((part) => part.prove?.(neighbour, challenge))) ?? null);
