@@ -98,9 +98,13 @@ class Served {
     this.url = await announcedUrl(this.#run);
   }
 
+  signal(name) {
+    this.#run.child.kill(name);
+  }
+
   /** Stops it gracefully, and gives `{ code, signal, stdout, stderr }`. */
   stop(signal = "SIGTERM") {
-    this.#run.child.kill(signal);
+    this.signal(signal);
     return this.#run.ended;
   }
 
@@ -117,7 +121,7 @@ class Served {
   reload(config) {
     if (config !== undefined) this.writeConfig(config);
     const before = this.log.length;
-    this.#run.child.kill("SIGHUP");
+    this.signal("SIGHUP");
     return eventually(() => {
       const line = this.log.slice(before).find(({ msg }) => /^The config was (not )?reloaded/.test(msg));
       if (!line) throw new Error("It has not reported a reload.");

@@ -1,0 +1,68 @@
+import assert from "node:assert/strict";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { seededRandom } from "../support/broker.js";
+import { inflict } from "./faults.js";
+import { brokenPromises, waiting } from "./history.js";
+import { leaks, lowWater } from "./leaks.js";
+import { Site } from "./site.js";
+import { Traffic } from "./traffic.js";
+
+const healingMs = 120_000;
+
+function picker(seed) {
+  const random = seededRandom(seed);
+  return (items) => items[Math.floor(random() * items.length)];
+}
+
+/**
+ * Runs hq ← north ← oslo and hq ← bergen under load and faults, lets them heal, and checks the history. `t.after` takes
+ * what must be undone. If a promise broke, the brokers' directories are copied to `keep`.
+ */
+export async function soak(t, { ms, seed, perSecond, gapMs, keep, note = () => {} }) {
+  const hq = new Site("hq");
+  const north = new Site("north", hq);
+  const sites = [hq, north, new Site("oslo", north), new Site("bergen", hq)];
+  const traffic = new Traffic(t, { pick: picker(seed + 1), perSecond: perSecond / sites.length });
+  const hook = await traffic.hook("hq/hooked");
+  const diskMB = Math.ceil(128 + (perSecond * ms) / 1e6);
+  for (const site of sites) await site.open(t, { diskMB, hook });
+  for (const site of sites) await traffic.join(site);
+
+  // A leak shows only in a process that lives, so the gateways are spared after the first part.
+  const sparedFrom = performance.now() + ms * 0.4;
+  const mayEnd = (site) => performance.now() < sparedFrom || (site !== hq && site !== north);
+  const measuring = setInterval(() => [hq, north].map((site) => site.signal("SIGURG")), 20_000);
+  t.after(() => clearInterval(measuring));
+  const faults = await inflict(sites, { ms, gapMs, pick: picker(seed), note, mayEnd });
+
+  note("Everything is mended.");
+  const deadline = performance.now() + healingMs;
+  const stuck = sleep(healingMs, undefined, { ref: false });
+  assert.ok(
+    await Promise.race([traffic.endPublishing(), stuck]),
+    `A publisher is still refused. ${sites.flatMap((site) => site.complaints)}`,
+  );
+  let broken;
+  do {
+    await sleep(1000);
+    broken = await waiting(sites);
+    // Two brokers are not read at one moment, so only what stays wrong counts.
+    if (broken.length === 0 || performance.now() > deadline) broken.push(...(await brokenPromises(sites, traffic)));
+  } while (
+    broken.length > 0 &&
+    performance.now() < deadline &&
+    !broken.some((line) => /twice|again|order|rate/.test(line))
+  );
+
+  const memory = Object.fromEntries([hq, north].map((site) => [site.name, lowWater(site.samples())]));
+  for (const site of sites) {
+    await site.stop("SIGTERM");
+    broken.push(...[...leaks(memory[site.name]), ...new Set(site.complaints)].map((line) => `${site.name}: ${line}`));
+  }
+  if (keep && broken.length > 0)
+    for (const site of sites) cpSync(site.directory, join(keep, site.name), { recursive: true });
+  const deliveries = [...traffic.ledgers.values()].reduce((sum, { seen }) => sum + seen.size, 0);
+  return { events: traffic.acknowledged.length, deliveries, faults, memory, broken };
+}

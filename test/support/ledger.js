@@ -1,0 +1,41 @@
+/** What one subscription's consumer has seen. */
+export class Ledger {
+  seen = new Set();
+  /** When each acknowledgement was first confirmed, by the event's id. */
+  confirmed = new Map();
+  repeatedAfterConfirmation = [];
+  /** By `alarmkey`, the last event that was not marked as superseded. */
+  latest = new Map();
+  /** Each answer's deliveries were made at some time between `asked` and `answered`. */
+  answers = [];
+
+  /** The broker made the delivery after `since`, so it cannot have crossed a confirmation that came before that. */
+  receive({ event, superseded }, since) {
+    if (this.confirmed.get(event.id) < since) this.repeatedAfterConfirmation.push(event.id);
+    this.seen.add(event.id);
+    if (event.alarmkey && !superseded) this.latest.set(event.alarmkey, event);
+  }
+
+  /** The answer to a pull. */
+  receiveAll(items, asked) {
+    this.answers.push({ asked, answered: performance.now(), count: items.length });
+    for (const item of items) this.receive(item, asked);
+  }
+
+  confirm({ event }) {
+    if (!this.confirmed.has(event.id)) this.confirmed.set(event.id, performance.now());
+  }
+
+  /** The furthest that any run of answers went over what `allowed` gives for its length. */
+  worstExcess(allowed) {
+    let worst = Number.NEGATIVE_INFINITY;
+    for (const [index, { asked }] of this.answers.entries()) {
+      let total = 0;
+      for (const { answered, count } of this.answers.slice(index)) {
+        total += count;
+        worst = Math.max(worst, total - allowed(answered - asked));
+      }
+    }
+    return worst;
+  }
+}
