@@ -40,6 +40,8 @@ export interface Writer<State = unknown> {
   /** Skips the `(source, id)` check, for a writer that has its own proof that an event is new. */
   readonly unique?: boolean;
   advance(saved: State | undefined, drafts: readonly Draft[]): { state: State; drafts: readonly Draft[] };
+  /** Its commit has failed. Called before any later `advance`. */
+  failed?(): void;
   /** For a writer that is an origin of its own: asked once for each event that is stored, in order. */
   origin?(received: number): Origin;
 }

@@ -1,5 +1,4 @@
 import type { Client } from "../client/index.js";
-import type { LinkStatus } from "../protocol/resources/link.js";
 import type { Resource } from "../protocol/resources/resource.js";
 import type { SubscriptionStatus } from "../protocol/resources/subscription.js";
 import type { StoreStatus } from "../protocol/status.js";
@@ -73,7 +72,7 @@ export function subscriptionSection(subscriptions: readonly Resource<unknown, Su
 
 /** Sites that have dialled in are many, so only those with something to remark on are listed. */
 async function linkSection(client: Client): Promise<Section> {
-  const { items: links } = await client.request<{ items: Resource<unknown, LinkStatus>[] }>("GET", "/v1/links");
+  const links = await client.list("links");
   const shown = links.filter(
     (link) => link.managedBy !== "broker" || links.length <= 20 || linkRemarks(link).length > 0,
   );

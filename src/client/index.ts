@@ -4,6 +4,7 @@ export { type Problem, type ProblemKind, TocsinError } from "../protocol/problem
 export type { Coverage, Group, MissingSite, Query, QueryAnswer, SequenceMatch, Stretch } from "../protocol/query.js";
 export type { AgentStatus, Reply, RequestResult, RequestSpec } from "../protocol/requests.js";
 export type { ChannelSpec, ChannelStatus } from "../protocol/resources/channel.js";
+export type { LinkSpec, LinkStatus, NetworkStatus } from "../protocol/resources/link.js";
 export type { Resource } from "../protocol/resources/resource.js";
 export type { RoleSpec, RoleStatus } from "../protocol/resources/role.js";
 export type { RoutingStatus } from "../protocol/resources/routing.js";

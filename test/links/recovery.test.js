@@ -159,3 +159,53 @@ for (const seed of [1, 2, 3]) {
     for (const rig of all) assert.deepEqual([byLane(await rig.events("plant")), rig.errors], [byLane(sent), []]);
   });
 }
+
+test("what is known of a long origin shrinks to one row, and still stops duplicates after a restart", async () => {
+  const net = new Net();
+  const hq = await net.broker("hq");
+  const oslo = await net.broker("oslo", dial("hq"), { path: { cut: true } });
+  await oslo.publish("plant", routine(8200));
+  const backup = copyOf(oslo.disk);
+  oslo.path.cut = false;
+  await net.run("3s");
+  await hq.crash();
+  assert.equal((await hq.broker.state.read("writer/plant/")).length, 1);
+  oslo.kill();
+  oslo.disk = backup;
+  await oslo.start();
+  await net.run("3s");
+  assert.deepEqual([await hq.ids("plant"), (await oslo.status("links", "up")).backlog], [ids(8200), 0]);
+});
+
+test("while the receiver's store fails, events wait, and then arrive once and in order", async () => {
+  const net = new Net();
+  const hq = await net.broker("hq");
+  const north = await net.broker("north", dial("hq"));
+  const random = seededRandom(3);
+  const oslo = await net.broker("oslo", dial("north"));
+  hq.store.fault = (method) => (method === "append" ? "before" : undefined);
+  for (let at = 0; at < 40; at++) {
+    await (at % 2 ? north : oslo).publish("plant", routine(5, 5 * at));
+    await net.run(50);
+  }
+  assert.match((await hq.status("links", "north")).error, /cannot be stored here/);
+  assert.equal((await north.status("links", "up")).backlog, 200);
+  hq.store.fault = (method) => (method === "append" ? ["before", "after"][Math.floor(random() * 4)] : undefined);
+  await net.run("1m");
+  assert.deepEqual(await hq.ids("plant"), await north.ids("plant"));
+  assert.equal((await hq.ids("plant")).length, 200);
+});
+
+test("an accept that leaves the config file lets nobody in, and its sites' backlogs wait for its return", async () => {
+  const net = new Net();
+  const links = { sites: { accept: { export: ["orders"], sites: ["oslo"] } } };
+  const hq = await net.broker("hq", links);
+  await hq.publish("orders", routine(2));
+  await hq.broker.resources.applyFile({ links: {} });
+  const oslo = await net.broker("oslo", dial("hq"));
+  await net.run("3s");
+  assert.match((await oslo.status("links", "up")).error, /Events wait for oslo from the accept sites/);
+  await hq.broker.resources.applyFile({ links });
+  await net.run("3s");
+  assert.deepEqual(await oslo.ids("orders"), ids(2));
+});

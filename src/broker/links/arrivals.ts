@@ -1,9 +1,11 @@
 import { type Imported, streamKey } from "../../core/link/batch.js";
-import { addPage, admitOnce, type Page, pageOf } from "../../core/link/pages.js";
+import { addPage, admitOnce, isFull, type Page, pageOf, pageSeqs } from "../../core/link/pages.js";
 import type { Stream } from "../../core/log/draft.js";
 import { RangeSet } from "../../core/log/range-set.js";
+import type { StateWrite } from "../../core/state/row.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { BrokerApi, Published, Writer } from "../api.js";
+import { writerRow } from "../log/writer-states.js";
 import { Serial } from "../serial.js";
 
 const cachedOrigins = 20_000;
@@ -12,6 +14,8 @@ const cachedOrigins = 20_000;
 interface Home {
   /** Nearly always one. A cycle or a change of parent can bring the same events under another name. */
   readonly channels: string[];
+  /** The pages, counted from 1, that are stored whole and have no row of their own any more. */
+  readonly whole: RangeSet;
   /** Settles once `channels` is durable. */
   listed: Promise<void> | undefined;
   /** Settles after the latest commit that did not have to look at other channels. */
@@ -57,20 +61,36 @@ export class Arrivals {
 
         const [before, own] = [reached.get(channel), { value: false }];
         reached.set(channel, own);
-        const name = `origin ${key} ${pageOf(seq)}`;
-        const record = (elsewhere: RangeSet[]): Promise<Published> => {
-          const advance: Writer<Page>["advance"] = (saved = []) => {
-            if (before?.value === false) throw new TocsinError("unavailable", "Earlier events were not stored.");
-            own.value = true;
-            const { page, fresh } = admitOnce(saved, drafts, elsewhere);
-            return { state: page, drafts: fresh };
+        const index = pageOf(seq);
+        const name = writerOf(key, index);
+        const record = async (elsewhere: RangeSet[]): Promise<Published> => {
+          let isFilled = false;
+          const writer: Writer<Page | undefined> = {
+            name,
+            unique: true,
+            advance(saved) {
+              if (before?.value === false) throw new TocsinError("unavailable", "Earlier events were not stored.");
+              own.value = true;
+              if (home.whole.has(index + 1)) return { state: saved, drafts: [] };
+              const { page, fresh } = admitOnce(saved ?? [], drafts, elsewhere);
+              isFilled = isFull(page);
+              return { state: fresh.length > 0 ? page : saved, drafts: fresh };
+            },
+            failed() {
+              own.value = false;
+            },
           };
-          return this.broker.channels.record(channel, drafts, publisher, { name, unique: true, advance });
+          const published = await this.broker.channels.record(channel, drafts, publisher, writer);
+          if (isFilled) this.#fold(key, home, channel, index);
+          return published;
         };
         const isAlone = home.channels.length === 1;
         const commit = isAlone
           ? record([])
-          : home.turns.run(async () => record([await this.#elsewhere(home, channel, name, pageOf(seq))]));
+          : home.turns.run(async () => {
+              await home.writing;
+              return record([await this.#read(key, home, [index])]);
+            });
         const accepted = commit.then((published) => published.accepted);
         const ended = accepted.catch(() => undefined);
         commits.push(accepted);
@@ -87,25 +107,34 @@ export class Arrivals {
   /** What is durable here of these pages of an origin. */
   async stored(stream: Stream, pages: Iterable<number>): Promise<RangeSet> {
     const key = streamKey(stream);
-    const { channels } = await this.#home(key);
+    return this.#read(key, await this.#home(key), pages);
+  }
+
+  async #read(key: string, home: Home, pages: Iterable<number>): Promise<RangeSet> {
     const stored = new RangeSet();
     for (const page of pages) {
-      for (const channel of channels)
-        addPage(stored, page, await this.broker.channels.writerState<Page>(channel, `origin ${key} ${page}`));
+      for (const channel of home.channels)
+        addPage(stored, page, await this.broker.channels.writerState<Page>(channel, writerOf(key, page)));
+      // Last, since its row may have gone during the reads.
+      if (home.whole.has(page + 1)) addPage(stored, page, [1, pageSeqs]);
     }
     return stored;
   }
 
-  async #elsewhere(home: Home, channel: string, writer: string, page: number): Promise<RangeSet> {
-    await home.writing;
-    const stored = new RangeSet();
-    for (const other of home.channels)
-      if (other !== channel) addPage(stored, page, await this.broker.channels.writerState<Page>(other, writer));
-    return stored;
+  /** An origin that crosses whole then costs one row, however long it runs. A save that fails is made with the next. */
+  #fold(key: string, home: Home, channel: string, page: number): void {
+    home.whole.add(page + 1);
+    home.users++;
+    this.broker.state
+      .save({ changes: () => [homeWrite(key, home), [writerRow(channel, writerOf(key, page)), undefined]] })
+      .then(
+        () => home.users--,
+        () => undefined,
+      );
   }
 
   #list(key: string, home: Home): Promise<void> {
-    const listed = this.broker.state.save({ changes: () => [[rowOf(key), JSON.stringify(home.channels)]] }).then(() => {
+    const listed = this.broker.state.save({ changes: () => [homeWrite(key, home)] }).then(() => {
       if (home.listed === listed) home.listed = undefined;
     });
     home.listed = listed;
@@ -121,8 +150,15 @@ export class Arrivals {
     }
     const loading = this.broker.state.read(rowOf(key)).then(
       ([row]) => {
-        const channels = JSON.parse(row?.[1] ?? "[]") as string[];
-        const home: Home = { channels, listed: undefined, writing: undefined, turns: new Serial(), users: 0 };
+        const { channels = [], whole } = JSON.parse(row?.[1] ?? "{}") as { channels?: string[]; whole?: number[] };
+        const home: Home = {
+          channels,
+          whole: new RangeSet(whole),
+          listed: undefined,
+          writing: undefined,
+          turns: new Serial(),
+          users: 0,
+        };
         this.#homes.set(key, home);
         return home;
       },
@@ -136,4 +172,9 @@ export class Arrivals {
   }
 }
 
+const writerOf = (key: string, page: number): string => `origin ${key} ${page}`;
+const homeWrite = (key: string, { channels, whole }: Home): StateWrite => [
+  rowOf(key),
+  JSON.stringify({ channels, whole }),
+];
 const rowOf = (key: string): string => `link/origin/${key}/`;

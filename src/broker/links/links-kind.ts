@@ -146,6 +146,9 @@ export class LinksKind implements Kind<LinkSpec, LinkStatus> {
     const text = JSON.stringify(routes);
     if (text !== row?.[1]) await state.save({ changes: () => [[doorRow(name), text]] });
     links.reception.doors.set(name, { spec, routes });
+    // Those that came for want of any `accept` have to ask again.
+    for (const { dialled, account, meeting } of links.host.isOpen() ? links.neighbours.values() : [])
+      if (!dialled && account.books.via === undefined) meeting?.session.leave("The link's settings have changed.");
     const expected = (spec.sites ?? []).filter((site) => !isPattern(site) && !links.neighbours.has(`site:${site}`));
     const sites = [...links.sitesOf(name).map((site) => site.name), ...expected];
     await Promise.all(sites.map((site) => links.enrol(site, name)));

@@ -108,6 +108,12 @@ export class Reception {
         `The name ${theirs.name} belongs to a site of another accept. To free it: tocsin delete links ${theirs.name}`,
       );
     }
+    if (owner !== undefined && via === undefined && !this.doors.has(owner)) {
+      throw new TocsinError(
+        "conflict",
+        `Events wait for ${theirs.name} from the accept ${owner}, which has gone. Put that back, or drop them: tocsin delete links ${theirs.name}`,
+      );
+    }
     const site = known?.isReady && owner === via ? known : await links.enrol(theirs.name, via);
     if (!session.isOpen) return;
     if (!links.isRunning || site.account.isDeleted || (via !== undefined && !this.doors.has(via)))

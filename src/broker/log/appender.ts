@@ -112,7 +112,10 @@ export class Appender {
             [...waiting].reduce((sum, { events }) => sum + events, 0),
           );
         }
-        for (const publish of waiting) publish.reject(asRefusal(error));
+        for (const publish of waiting) {
+          publish.writer?.failed?.();
+          publish.reject(asRefusal(error));
+        }
       }
     }
     this.#draining = undefined;

@@ -12,6 +12,9 @@ interface Saved {
   transient?: number;
 }
 
+/** The name is quoted, so that no key is the start of another. */
+export const writerRow = (channel: string, name: string): string => `${prefix}${channel}/${JSON.stringify(name)}`;
+
 /** The checkpoints that writers have committed to one channel. */
 export class WriterStates {
   readonly #states = new Map<string, unknown>();
@@ -34,7 +37,7 @@ export class WriterStates {
   }
 
   async read(name: string): Promise<unknown> {
-    const [row] = await this.store.readState(this.#key(name));
+    const [row] = await this.store.readState(writerRow(this.channel, name));
     return row && (JSON.parse(row[1]) as Saved).state;
   }
 
@@ -45,12 +48,7 @@ export class WriterStates {
 
   checkpoint(writer: Writer, state: unknown, wall: number): StateWrite {
     const saved: Saved = writer.transient ? { state, transient: wall } : { state };
-    return [this.#key(writer.name), JSON.stringify(saved)];
-  }
-
-  #key(name: string): string {
-    // Quoted, so that no key is the start of another.
-    return `${prefix}${this.channel}/${JSON.stringify(name)}`;
+    return [writerRow(this.channel, writer.name), JSON.stringify(saved)];
   }
 }
 

@@ -3,6 +3,7 @@ import type { GroupSpec, GroupStatus } from "./group.js";
 import type { InhibitionSpec, InhibitionStatus } from "./inhibition.js";
 import type { InputSpec, InputStatus } from "./input.js";
 import type { KnowledgeSpec, KnowledgeStatus } from "./knowledge.js";
+import type { LinkSpec, LinkStatus } from "./link.js";
 import type { ObligationSpec, ObligationStatus } from "./obligation.js";
 import type { PolicySpec, PolicyStatus } from "./policy.js";
 import type { ProgramSpec, ProgramStatus } from "./program.js";
@@ -36,6 +37,7 @@ export interface Kinds {
   obligations: { spec: ObligationSpec; status: ObligationStatus };
   programs: { spec: ProgramSpec; status: ProgramStatus };
   policies: { spec: PolicySpec; status: PolicyStatus };
+  links: { spec: LinkSpec; status: LinkStatus };
   rules: { spec: RuleSpec; status: RuleStatus };
   sessions: { spec: SessionSpec; status: SessionStatus };
   sequences: { spec: SequenceSpec; status: SequenceStatus };
