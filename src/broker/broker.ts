@@ -1,6 +1,7 @@
 import { admitValue } from "../core/events/admit.js";
 import type { EventInput } from "../protocol/event.js";
 import { limits } from "../protocol/limits.js";
+import { nextEpoch } from "../protocol/origin.js";
 import { messageOf } from "../protocol/problem.js";
 import type { ChannelSpec } from "../protocol/resources/channel.js";
 import { SpecError } from "../protocol/resources/check.js";
@@ -226,8 +227,10 @@ export class Broker implements BrokerApi {
   async #beginEpoch(): Promise<string> {
     const { store, saver } = this.#runtime;
     const stored = new Map(await store.readState(epochsKey)).get(epochsKey);
-    const epoch = { id: shortId(this.newId()), started: this.clock.now().wall };
-    this.epochs = [...(JSON.parse(stored ?? "[]") as Epoch[]), epoch].slice(-keptEpochs);
+    const earlier = JSON.parse(stored ?? "[]") as Epoch[];
+    const started = this.clock.now().wall;
+    const epoch = { id: nextEpoch(earlier.at(-1)?.id, started, shortId(this.newId())), started };
+    this.epochs = [...earlier, epoch].slice(-keptEpochs);
     // A full disk must not stop a start. The saver keeps the write, and makes it once there is room.
     await saver.save({ changes: () => [[epochsKey, JSON.stringify(this.epochs)]] }).catch(() => undefined);
     return epoch.id;

@@ -1,3 +1,4 @@
+import { knownOrder } from "../protocol/origin.js";
 import type { Held } from "./delivery.js";
 import { Queue } from "./queue.js";
 
@@ -62,8 +63,6 @@ export class Prefetched {
   }
 }
 
-/** A lower `seq` within one origin, and otherwise earlier receipt at the origin. */
 function isOlder({ origin: a }: Held, { origin: b }: Held): boolean {
-  const sameOrigin = a.broker === b.broker && a.channel === b.channel && a.epoch === b.epoch;
-  return sameOrigin ? a.seq < b.seq : Date.parse(a.received) < Date.parse(b.received);
+  return (knownOrder(a, a.seq, b, b.seq) || Date.parse(a.received) - Date.parse(b.received)) < 0;
 }

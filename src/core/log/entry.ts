@@ -1,4 +1,5 @@
 import type { CloudEvent } from "../../protocol/event.js";
+import { knownOrder } from "../../protocol/origin.js";
 import type { CopyNote, Facts, Origin, Stream } from "./draft.js";
 
 /** What a run of entries from one commit has in common. */
@@ -75,7 +76,6 @@ export function sameStream(a: Stream, b: Stream): boolean {
   return a === b || (a.epoch === b.epoch && a.broker === b.broker && a.channel === b.channel);
 }
 
-/** Older means a lower `seq` within one origin, and otherwise earlier receipt at the origin. */
 export function isOlder(a: Origin, b: Origin): boolean {
-  return sameStream(a.stream, b.stream) ? a.seq < b.seq : a.received < b.received;
+  return (knownOrder(a.stream, a.seq, b.stream, b.seq) || a.received - b.received) < 0;
 }

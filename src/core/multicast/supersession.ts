@@ -1,13 +1,12 @@
 import type { EventRecord } from "../../protocol/event.js";
 import { limits } from "../../protocol/limits.js";
+import { knownOrder } from "../../protocol/origin.js";
 import { Recent } from "./recent.js";
 
 type Place = Pick<EventRecord, "origin" | "position">;
 
-/** As in the log: by `seq` within one origin, and otherwise by receipt at the origin. */
 function isOlder({ origin: a, position }: Place, { origin: b, position: other }: Place): boolean {
-  if (a.epoch === b.epoch && a.broker === b.broker && a.channel === b.channel) return a.seq < b.seq;
-  return a.received === b.received ? position < other : a.received < b.received;
+  return (knownOrder(a, a.seq, b, b.seq) || Date.parse(a.received) - Date.parse(b.received) || position - other) < 0;
 }
 
 /** Kept by the receiver, since only it knows in which order multicast and the log supplied its events. */
