@@ -43,6 +43,25 @@ test("a digest is one summary of each group, owed until it is acknowledged, even
   assert.equal((await hq.status("subscriptions", "s")).backlog, 0);
 });
 
+test("a late acknowledgement of one digest does not settle a larger one, made since a crash", async () => {
+  const hq = await alarmedBroker({ subscriptions: { s: { ...lane(digest, "network"), ackWait: "1h" } } });
+  const sent = [];
+  for (let n = 0; n < 2; n++) {
+    await hq.publish("network", [from("north"), from("north")]);
+    await hq.clock.advance("1m");
+    sent.push(...(await hq.pull("s")));
+  }
+  await hq.crash();
+  const lost = await hq.pull("s");
+  assert.deepEqual(groups([...sent, ...lost]), ["north 2", "north 2", "north 4"]);
+  await hq.ack("s", [sent[1]]);
+  await hq.clock.advance("2h");
+  const again = await hq.pull("s");
+  assert.deepEqual(groups(again), ["north 4"]);
+  await hq.ack("s", lost);
+  assert.equal((await hq.status("subscriptions", "s")).backlog, 0);
+});
+
 test("a storm that fills a lane closes its digest early, and every event is counted once", async () => {
   const hq = await withLane(digest, "network");
   const heard = hq.hear("s");

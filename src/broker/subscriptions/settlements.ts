@@ -1,26 +1,27 @@
 import type { Delivery, Receipt } from "../../core/delivery/delivery.js";
 import type { Item } from "../../core/delivery/item.js";
-import type { Entry } from "../../core/log/entry.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { NackOptions } from "../api.js";
 import type { Subscription } from "./subscription.js";
+
+type Handed = Pick<Delivery, "entry" | "attempt">;
 
 /** How the deliveries of one subscription end, whether a consumer still holds them or has only their receipts. */
 export class Settlements {
   constructor(private readonly subscription: Subscription) {}
 
   ack(deliveries: readonly Delivery[]): Promise<void> {
-    return this.#acknowledge(deliveries.map(({ entry }) => entry));
+    return this.#acknowledge(deliveries);
   }
 
   /** A receipt may be from before a restart, so its event may have to be read. */
   async ackReceipts(receipts: readonly Receipt[]): Promise<void> {
     const { backlog, shared } = this.subscription;
-    const entries: Entry[] = [];
+    const handed: Handed[] = [];
     const absent = new Map<string, number[]>();
-    for (const { channel, position } of this.#own(receipts)) {
+    for (const { channel, position, attempt } of this.#own(receipts)) {
       const item = backlog.channels.get(channel)?.open.get(position);
-      if (item) entries.push(item.entry);
+      if (item) handed.push({ entry: item.entry, attempt });
       else if (absent.has(channel)) absent.get(channel)?.push(position);
       else absent.set(channel, [position]);
     }
@@ -30,9 +31,9 @@ export class Settlements {
         channel,
         positions.filter((position) => position > floor),
       ))
-        entries.push(entry);
+        handed.push({ entry, attempt: 0 });
     }
-    await this.#acknowledge(entries);
+    await this.#acknowledge(handed);
   }
 
   nack(
@@ -53,10 +54,11 @@ export class Settlements {
     this.#withFlights(handles, (item) => this.subscription.dispatcher.touch(item, now));
   }
 
-  #acknowledge(entries: readonly Entry[]): Promise<void> {
+  #acknowledge(handed: readonly Handed[]): Promise<void> {
     const { subscription } = this;
     const now = subscription.now();
-    if (!subscription.isDeleted) for (const entry of entries) subscription.dispatcher.ack(entry, now);
+    if (!subscription.isDeleted)
+      for (const { entry, attempt } of handed) subscription.dispatcher.ack(entry, attempt, now);
     for (const lane of subscription.backlog.lanes) lane.pace(now);
     subscription.wake();
     return subscription.save();

@@ -13,6 +13,8 @@ export class Digest {
   members: Item[] = [];
   /** Made when it is first handed out, and the same at every attempt. */
   entry: Entry | undefined;
+  /** Its carrier's attempt then. The receipts of earlier attempts are of other digests. */
+  firstAttempt = 0;
 
   constructor(
     /** The JSON of its fields and their values. */
@@ -29,6 +31,7 @@ export class Digest {
   /** An event that is superseded is counted but not shown, since it would tell of a state that is past. */
   summarise(carrier: Item, subscriptionId: string, isSuperseded: (item: Item) => boolean): Entry {
     if (this.entry) return this.entry;
+    this.firstAttempt = carrier.attempt;
     const items = [...this.passengers, carrier];
     const times = items.map(({ entry }) => entry.origin.received).sort((a, b) => a - b);
     const worstFirst = items.toReversed().sort((a, b) => b.entry.severity - a.entry.severity);

@@ -16,7 +16,7 @@ export interface Moment extends Now {
 
 export interface Taken {
   readonly deliveries: Delivery[];
-  /** They have spent a count or a slow rate, and may leave only once the backlog's changes are durable. */
+  /** They have spent a count or a slow rate, or hold a digest, and may leave only once the backlog's changes are durable. */
   readonly mustSave: boolean;
 }
 
@@ -112,11 +112,13 @@ export class Dispatcher {
   }
 
   /** The event need not be in memory, as after a restart. */
-  ack(entry: Entry, now: Now): void {
+  ack(entry: Entry, attempt: number, now: Now): void {
     const { backlog } = this;
     const open = this.item(entry.channel, entry.position);
     // Such an event has to be delivered again, or the consumer would end in the older one's state.
     if (!open?.wasHanded && entry.alarmkey !== undefined && backlog.order.wasUndone(entry.alarmkey, entry)) return;
+    // The same event may by now carry a larger digest, which its consumer has perhaps not seen.
+    if (open?.digest && open.state !== "gathered" && attempt < open.digest.firstAttempt) return;
     const item = open ?? backlog.channels.get(entry.channel)?.adopt(entry, now.wall);
     if (item === undefined) return;
     const { lane } = item.track;
@@ -322,8 +324,8 @@ export class Dispatcher {
     });
 
     const laneMustSave = lane.allowance.spend(now, isNew);
-    if (!backlog.allowance.spend(now, isNew) && !laneMustSave && !tells) return false;
-    // After a restart it must be known as one of those already counted or told.
+    if (!backlog.allowance.spend(now, isNew) && !laneMustSave && !tells && !digest) return false;
+    // After a restart it must be known as one of those already counted, told or summarised.
     progress.remember(item);
     backlog.changed(progress);
     backlog.changed();
