@@ -60,6 +60,7 @@ function compile(digest) {
   const staging = join(root, ".dist-next");
   rmSync(staging, { recursive: true, force: true });
   run(process.execPath, [join(root, "node_modules", "typescript", "bin", "tsc"), "--outDir", staging]);
+  run(process.execPath, [join(root, "scripts", "bundle-console.js"), join(staging, "console")]);
   writeFileSync(join(staging, stampName), digest);
   rmSync(join(root, "dist"), { recursive: true, force: true });
   renameSync(staging, join(root, "dist"));

@@ -147,8 +147,8 @@ export class Requests {
   }
 
   /** A page of the alarms, worst first. */
-  alarms({ state, channel, filter, muted, after, limit }: AlarmQuery = {}): Promise<AlarmPage> {
-    const query = { state, channel, filter, muted: muted?.toString(), after, limit };
+  alarms({ state, channel, filter, muted, groupBy, group, after, limit }: AlarmQuery = {}): Promise<AlarmPage> {
+    const query = { state, channel, filter, muted: muted?.toString(), groupBy, group, after, limit };
     return this.request("GET", withQuery("/v1/alarms", query));
   }
 

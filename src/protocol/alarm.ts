@@ -57,12 +57,23 @@ export interface Alarm extends AlarmSummary {
   expires?: string | undefined;
 }
 
+export interface AlarmGroup {
+  /** Empty for the alarms that lack the field. */
+  value: string;
+  count: number;
+  acknowledged: number;
+  /** The worst of them. */
+  severitynumber: number;
+}
+
 export interface AlarmPage {
   items: Alarm[];
   /** How many match, on all pages. */
   total: number;
   /** The `after` of the next page; null on the last. */
   next: string | null;
+  /** With `groupBy`: the worst 100 groups of all that match. */
+  groups?: AlarmGroup[];
 }
 
 export interface AlarmQuery {
@@ -73,6 +84,10 @@ export interface AlarmQuery {
   filter?: string | undefined;
   /** Only those that a silence or an inhibition holds, or with false, only the others. */
   muted?: boolean | undefined;
+  /** `site`, `channel`, or a field of the latest firing event. */
+  groupBy?: string | undefined;
+  /** With `groupBy`: only the alarms that have this value. */
+  group?: string | undefined;
   after?: string | undefined;
   limit?: number | undefined;
 }

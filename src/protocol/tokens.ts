@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { limits } from "./limits.js";
 import { name, period } from "./resources/fields.js";
+import type { Permission } from "./resources/role.js";
 
 export const subject = z
   .string()
@@ -60,6 +61,9 @@ export interface Enrolment {
 export interface Whoami {
   subject: string;
   roles: string[];
+  /** What those roles say. Both are empty for an administrator, who may do anything. */
+  allow: Permission[];
+  deny: Permission[];
   expires?: string;
   broker: { name: string; key: string };
 }

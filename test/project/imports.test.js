@@ -19,6 +19,8 @@ const mayImport = {
 const purePackages = {
   protocol: ["zod"],
   core: ["zod", "re2js", "node:buffer", "node:assert", "node:assert/strict", "node:zlib"],
+  // Bundled into the page.
+  console: ["preact", "preact/hooks"],
   // The SDK loads these only under Node, and only when it needs them.
   client: ["ws", "node:http", "node:https"],
 };

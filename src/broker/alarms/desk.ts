@@ -1,6 +1,7 @@
 import { alarmActionEvent, type Verb } from "../../core/alarms/action.js";
 import type { AlarmRecord } from "../../core/alarms/alarm.js";
 import { alarmText, cursorOf, pageOf, selector } from "../../core/alarms/listing.js";
+import { tallyFor } from "../../core/alarms/tally.js";
 import { buildDraft } from "../../core/events/build.js";
 import { type AlarmQuery, alarmChannels } from "../../protocol/alarm.js";
 import { limits } from "../../protocol/limits.js";
@@ -31,14 +32,17 @@ export class Desk {
     const wanted = caller.isAdministrator
       ? selected
       : (alarm: AlarmRecord) => selected(alarm) && reaches(caller, "query", alarm);
-    const { items, total, more } = pageOf(board.alarms(), wanted, query.after, query.limit);
+    const tally = tallyFor(query);
+    const listed = tally ? (alarm: AlarmRecord) => wanted(alarm) && tally.take(alarm) : wanted;
+    const { items, total, more } = pageOf(board.alarms(), listed, query.after, query.limit);
     const texts: string[] = [];
     for (let bytes = 0; texts.length < items.length && bytes < limits.pageBytes; ) {
       texts.push(alarmText(board, items[texts.length] as AlarmRecord));
       bytes += texts.at(-1)?.length ?? 0;
     }
     const last = more || texts.length < items.length ? items[texts.length - 1] : undefined;
-    return `{"items":[${texts.join(",")}],"total":${total},"next":${JSON.stringify(last ? cursorOf(last) : null)}}`;
+    const groups = tally ? `"groups":${JSON.stringify(tally.groups())},` : "";
+    return `{"items":[${texts.join(",")}],${groups}"total":${total},"next":${JSON.stringify(last ? cursorOf(last) : null)}}`;
   }
 
   /** An `Alarm`. */

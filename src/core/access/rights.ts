@@ -24,6 +24,10 @@ export class Rights {
     this.#deny = roles.flatMap(({ deny }) => deny ?? []);
   }
 
+  permissions(): { allow: Permission[]; deny: Permission[] } {
+    return { allow: [...this.#allow], deny: [...this.#deny] };
+  }
+
   /** Whether the action is allowed anywhere. */
   includes(action: Action): boolean {
     return this.unlimited || this.#allow.some(({ actions }) => actions.includes(action));

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Desk } from "../../../broker/alarms/desk.js";
 import type { Verb } from "../../../core/alarms/action.js";
 import { alarmStates } from "../../../protocol/alarm.js";
-import { channelPattern, filter } from "../../../protocol/resources/fields.js";
+import { channelPattern, fieldPath, filter } from "../../../protocol/resources/fields.js";
 import { commentText } from "../../../protocol/resources/silence.js";
 import { pageSize, paging } from "../paging.js";
 import { asJson, jsonText, type Route, route } from "../route.js";
@@ -30,13 +30,22 @@ const alarm = z
   })
   .meta({ id: "Alarm" });
 
-const page = z.object({ items: z.array(alarm), total: z.int(), next: z.string().nullable() });
+const group = z.object({ value: z.string(), count: z.int(), acknowledged: z.int(), severitynumber: z.int() });
+
+const page = z.object({
+  items: z.array(alarm),
+  total: z.int(),
+  next: z.string().nullable(),
+  groups: z.array(group).optional(),
+});
 
 const query = z.strictObject({
   state: z.enum(alarmStates).optional().describe("Default: those that are firing or acknowledged."),
   channel: channelPattern.optional(),
   filter: filter.optional().describe("Tested against each alarm's latest firing event."),
   muted: z.stringbool().optional().describe("Only those that a silence or an inhibition holds, or only the others."),
+  groupBy: fieldPath.optional().describe("Also count them by site, channel, or a field of the latest firing event."),
+  group: z.string().optional().describe("With groupBy: only the alarms that have this value."),
   after: z.string().optional().describe("The `next` of the page before."),
   limit: paging.limit,
 });

@@ -4,6 +4,7 @@ import { TocsinError } from "../../../protocol/problem.js";
 import { openApi } from "../openapi.js";
 import { asJson, json, type Reply, type Route, route } from "../route.js";
 import { info, status } from "../schemas.js";
+import { consoleRoute } from "./console.js";
 
 export interface Probes {
   metrics(): Promise<{ contentType: string; body: string }>;
@@ -12,37 +13,11 @@ export interface Probes {
 
 const health = asJson(z.object({ status: z.string() }));
 
-const frontPage = `<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width">
-<title>Tocsin</title>
-<h1>Tocsin</h1>
-<p>This is a Tocsin event broker. Publish with <code>POST /v1/channels/{channel}/events</code>.</p>
-<ul>
-<li><a href="v1/status">Status</a>, <a href="v1/channels">channels</a> and <a href="v1/subscriptions">subscriptions</a>
-<li><a href="openapi.json">The API, as OpenAPI</a>
-<li><a href="metrics">Metrics</a>
-</ul>
-`;
-
 /** `table` gives every route, these among them. */
 export function operationRoutes(broker: BrokerApi, probes: Probes, table: () => readonly Route[]): Route[] {
   let description: Reply | undefined;
   return [
-    route({
-      method: "GET",
-      path: "/",
-      id: "frontPage",
-      summary: "Show the front page",
-      action: "public",
-      answers: { 200: ["A page.", { "text/html": z.string() }] },
-      handle: () => ({
-        status: 200,
-        headers: { "content-type": "text/html; charset=utf-8", "content-security-policy": "default-src 'none'" },
-        body: frontPage,
-      }),
-    }),
+    consoleRoute,
     route({
       method: "GET",
       path: "/healthz",

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Access } from "../../../broker/access/access.js";
 import { TocsinError } from "../../../protocol/problem.js";
+import { roleSpec } from "../../../protocol/resources/role.js";
 import { formatTime } from "../../../protocol/time.js";
 import { revocationRequest, tokenRequest, type Whoami } from "../../../protocol/tokens.js";
 import { asJson, json, noContent, type Route, route } from "../route.js";
@@ -17,6 +18,8 @@ const tokenInfo = z.object({
 const whoami = z.object({
   subject: z.string(),
   roles: z.array(z.string()),
+  allow: roleSpec.shape.allow,
+  deny: roleSpec.shape.allow,
   expires: z.string().optional(),
   broker: z.object({ name: z.string(), key: z.string().describe("What other brokers write under auth.issuers.") }),
 });
@@ -71,10 +74,11 @@ export function tokenRoutes(access: Access): Route[] {
       action: "query",
       scope: "token",
       answers: { 200: ["The caller and the broker.", asJson(whoami)] },
-      handle: ({ actor: { subject, roles, expires }, broker }) =>
+      handle: ({ actor: { subject, roles, rights, expires }, broker }) =>
         json({
           subject,
           roles: [...roles],
+          ...rights.permissions(),
           ...(expires !== undefined && { expires: formatTime(expires) }),
           broker: { name: broker.name, key: access.publicKey },
         } satisfies Whoami),

@@ -1,0 +1,49 @@
+import type { CloudEvent } from "../protocol/event.js";
+import { formatDuration } from "../protocol/units.js";
+
+const whole = new Intl.NumberFormat("en-US");
+const brief = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+const clock = new Intl.DateTimeFormat("sv-SE", { timeStyle: "medium" });
+const day = new Intl.DateTimeFormat("sv-SE", { dateStyle: "short" });
+
+export const grouped = (count: number): string => whole.format(count);
+export const compact = (amount: number): string => brief.format(amount < 10 ? Number(amount.toFixed(1)) : amount);
+export const counted = (count: number, one: string, many = `${one}s`): string =>
+  `${grouped(count)} ${count === 1 ? one : many}`;
+export const perSecond = (rate: number): string => `${compact(rate)}/s`;
+export const seconds = (count: number): string => formatDuration(count < 10 ? count * 1000 : Math.round(count) * 1000);
+
+/** Rounded down, so that nothing short of all reads as 100%. */
+export const percent = (share: number): string => `${Math.floor(share * 10_000 + 1e-6) / 100}%`;
+
+/** In the browser's zone. The date is left out when it is today's. */
+export function timeOf(time: string | number): string {
+  const date = new Date(time);
+  if (Number.isNaN(date.getTime())) return String(time);
+  return `${day.format(date) === day.format() ? "" : `${day.format(date)} `}${clock.format(date)}`;
+}
+
+export function ago(time: string | number): string {
+  const passed = Math.floor((Date.now() - new Date(time).getTime()) / 1000);
+  if (passed < 1) return "just now";
+  return `${formatDuration((passed < 60 ? passed : passed - (passed % 60)) * 1000)} ago`;
+}
+
+/** An event's words for people, where it has some; otherwise the start of its data. */
+export function gistOf({ data }: CloudEvent): string {
+  const { message, summary, detail, annotations } = Object(data);
+  const words = [data, message, summary, detail, annotations?.summary].find((each) => typeof each === "string");
+  return (words ?? JSON.stringify(data) ?? "").slice(0, 300);
+}
+
+/** Lays out JSON text without parsing it, which would round large integers. */
+export function indented(json: string): string {
+  let depth = 0;
+  const line = (): string => `\n${"  ".repeat(Math.min(depth, 20))}`;
+  return json.replace(/"(?:[^"\\]+|\\.)*"|\{\}|\[\]|[{}[\],:]/g, (token) => {
+    if (token === "{" || token === "[") depth++;
+    else if (token === "}" || token === "]") depth--;
+    else if (token !== ",") return token === ":" ? ": " : token;
+    return token === "}" || token === "]" ? line() + token : token + line();
+  });
+}

@@ -1,0 +1,48 @@
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { Client } from "../client/index.js";
+import { isPattern, matchesPattern } from "../protocol/names.js";
+import type { Action, Permission } from "../protocol/resources/role.js";
+import type { Whoami } from "../protocol/tokens.js";
+
+/** Who is signed in. It decides only what is offered: the broker checks every request for itself. */
+export class Session {
+  constructor(
+    readonly client: Client,
+    readonly who: Whoami,
+    /** Since when the broker has not answered, if it has stopped. */
+    readonly lostSince: number | undefined,
+  ) {}
+
+  get isAdministrator(): boolean {
+    return this.who.roles.includes("tocsin.admin");
+  }
+
+  /** Whether the action is allowed on some events of the channel, or with none, of any channel. */
+  may(action: Action, channel?: string): boolean {
+    const { allow, deny } = this.who;
+    if (this.isAdministrator) return true;
+    if (channel === undefined) return allow.some(({ actions }) => actions.includes(action));
+    const covers = ({ actions, channels }: Permission): boolean =>
+      actions.includes(action) && channels.some((pattern) => matchesPattern(pattern, channel));
+    return allow.some(covers) && !deny.some((one) => covers(one) && one.filter === undefined);
+  }
+
+  /** Whether what bears on the whole broker may be seen, which takes `query` on every event. */
+  get seesAll(): boolean {
+    const queries = (list: Permission[]): Permission[] => list.filter(({ actions }) => actions.includes("query"));
+    const allowed = queries(this.who.allow).some(({ channels, filter }) => channels.includes("*") && !filter);
+    const denied = queries(this.who.deny).some(({ channels }) =>
+      channels.some((channel) => matchesPattern("*", isPattern(channel) ? channel.replaceAll("*", "x") : channel)),
+    );
+    return this.isAdministrator || (allowed && !denied);
+  }
+
+  get reads(): boolean {
+    return this.may("query") || this.may("subscribe") || this.may("manage");
+  }
+}
+
+export const SessionContext = createContext<Session | undefined>(undefined);
+
+export const useSession = (): Session => useContext(SessionContext) as Session;
