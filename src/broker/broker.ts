@@ -20,6 +20,7 @@ import { Housekeeping } from "./log/housekeeping.js";
 import { Log } from "./log/log.js";
 import { meterLog } from "./log/metrics.js";
 import type { Clock } from "./ports/clock.js";
+import type { Cluster } from "./ports/cluster.js";
 import type { Store } from "./ports/store.js";
 import type { Logger, Meters } from "./ports/telemetry.js";
 import { Post } from "./post.js";
@@ -35,12 +36,15 @@ import { SubscriptionsKind } from "./subscriptions/subscriptions-kind.js";
 
 const epochsKey = "epochs";
 const keptEpochs = 1000;
+/** By then a fault that outlasted a restart has been found again. */
+const staleFaultMs = 30_000;
 
 export interface BrokerParts {
   readonly name: string;
   readonly version: string;
   /** The broker closes it when it stops. */
   readonly store: Store;
+  readonly cluster?: Cluster | undefined;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly meters: Meters;
@@ -70,6 +74,7 @@ export class Broker implements BrokerApi {
   readonly #housekeeping: Housekeeping;
   #settings: BrokerSettings;
   #replayed = false;
+  #cancelReview = (): void => {};
   #drained: Promise<void> | undefined;
 
   constructor(private readonly parts: BrokerParts) {
@@ -77,7 +82,7 @@ export class Broker implements BrokerApi {
     [this.name, this.clock, this.logger, this.meters] = [name, clock, logger, meters];
     const announce = (channel: string, event: EventInput): Promise<void> => this.announce(channel, event);
     const saver = new Saver(store);
-    this.health = new Health(name, logger, announce);
+    this.health = new Health(name, logger, announce, saver);
     this.post = new Post(name);
     this.state = {
       read: (prefix) => store.readState(prefix),
@@ -102,7 +107,7 @@ export class Broker implements BrokerApi {
       this.intents.channel(channel, spec);
       return registry.order(channel, spec.order === "causal");
     };
-    this.addKind(new ChannelsKind(this.#log, this.channels, this.#housekeeping, registry.feeds, declared));
+    this.addKind(new ChannelsKind(runtime, this.#log, this.channels, this.#housekeeping, registry.feeds, declared));
     this.addKind(new SubscriptionsKind(registry, this.#catalog, () => this.#policies()));
     meterLog(meters, this.#log, this.#housekeeping.space);
     meterSubscriptions(meters, registry);
@@ -121,6 +126,7 @@ export class Broker implements BrokerApi {
 
   /** If it fails, call `stop`. */
   async start(declared: Declared = {}): Promise<void> {
+    await this.health.open(this.parts.store);
     await this.#log.open(await this.#beginEpoch());
     await this.#housekeeping.space.measure();
     await this.resources.restore(declared);
@@ -129,6 +135,7 @@ export class Broker implements BrokerApi {
     this.channels.enter("open");
     await this.resources.start(declared);
     this.#housekeeping.start();
+    this.#cancelReview = this.clock.after(staleFaultMs, () => this.health.clearEarlier());
   }
 
   async configure(settings: BrokerSettings): Promise<void> {
@@ -144,6 +151,7 @@ export class Broker implements BrokerApi {
 
   async stop(): Promise<void> {
     await this.drain();
+    this.#cancelReview();
     await this.#housekeeping.stop();
     this.channels.enter("closed");
     try {
@@ -193,6 +201,7 @@ export class Broker implements BrokerApi {
       sinks: sinks.names,
       matchers: matchers.names,
       kinds,
+      addresses: this.parts.cluster?.status().members.map(({ url }) => url) ?? [],
       limits,
     };
   }
@@ -204,6 +213,7 @@ export class Broker implements BrokerApi {
       started: formatTime(this.epochs.at(-1)?.started ?? 0),
       store: this.#housekeeping.space.status(),
       warnings: this.health.warnings,
+      ...(this.parts.cluster && { cluster: this.parts.cluster.status() }),
     };
   }
 

@@ -1,6 +1,7 @@
 import type { EventInput } from "../protocol/event.js";
 import type { Health } from "./health.js";
 import type { Clock } from "./ports/clock.js";
+import type { Cluster } from "./ports/cluster.js";
 import type { Store } from "./ports/store.js";
 import type { Logger, Meters } from "./ports/telemetry.js";
 import type { Saver } from "./saver.js";
@@ -10,6 +11,7 @@ import type { BrokerSettings } from "./settings.js";
 export interface Runtime {
   readonly name: string;
   readonly store: Store;
+  readonly cluster?: Cluster | undefined;
   readonly clock: Clock;
   readonly logger: Logger;
   readonly meters: Meters;

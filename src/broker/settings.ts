@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { jetstreamSpec } from "../protocol/cluster.js";
 import { retentionSpec } from "../protocol/resources/channel.js";
 import { size } from "../protocol/resources/fields.js";
 
@@ -7,6 +8,7 @@ export const builtInPolicies = ["immediate", "delayed", "priority", "limited", "
 export const storeSettings = z.strictObject({
   maxSize: size.optional().describe("The most that the store may take. Default: 80% of its disk."),
   whenFull: z.enum(["refuse", "shed"]).optional().describe("At the limit, refuse events (default) or shed the lowest."),
+  jetstream: jetstreamSpec.optional().describe("Keep everything in a NATS JetStream cluster, and not in `data`."),
 });
 
 /** The keys of the config that the broker itself reads. All can change on a reload. */

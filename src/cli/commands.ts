@@ -45,6 +45,10 @@ export const commands: readonly CommandEntry[] = [
   })),
   entry("backup", "History", "Copy a running broker's store to a file", () => import("./commands/backup.js")),
   entry("restore", "History", "Make a data directory from a backup", () => import("./commands/restore.js")),
+  entry("migrate", "Cluster", "Copy a broker's store into a new cluster", () => import("./commands/migrate.js")),
+  entry("salvage", "Cluster", "Print a lost channel's records from its mirror", async () => ({
+    define: (await import("./commands/migrate.js")).defineSalvage,
+  })),
   entry("alarms", "Events", "List, acknowledge and silence alarms", () => import("./commands/alarms.js")),
   entry("sub", "Subscriptions", "Consume a durable subscription", () => import("./commands/sub.js")),
   entry("why", "Subscriptions", "Say what became of an event", () => import("./commands/why.js")),

@@ -1,4 +1,6 @@
 import type { Client } from "../client/index.js";
+import type { ClusterStatus } from "../protocol/cluster.js";
+import type { LinkStatus } from "../protocol/resources/link.js";
 import type { Resource } from "../protocol/resources/resource.js";
 import type { SubscriptionStatus } from "../protocol/resources/subscription.js";
 import type { StoreStatus } from "../protocol/status.js";
@@ -37,11 +39,25 @@ function storeLines({ state, usedBytes, limitBytes, whenFull, heldBy, shed, refu
   ];
 }
 
+function clusterLines({ members, streams }: ClusterStatus): string[] {
+  return [
+    `Cluster ${members.map(({ name, url, state }) => `${name} (${state}, ${url})`).join(", ")}`,
+    ...streams.map(({ stream, depth, servers }) => {
+      const held = servers.map(({ server, state }) => `${server} ${state}`).join(", ") || "NO ANSWER";
+      return `        ${stream}, depth ${depth}: ${held}`;
+    }),
+  ];
+}
+
 async function brokerSection(client: Client): Promise<Section> {
   const status = await client.status();
   const { name, version, started, store, warnings } = status;
   const head = [`Broker  ${name}, version ${version}, up since ${started}`, ...storeLines(store)];
-  return { json: status, paragraphs: [lines(head), lines(warnings.map((warning) => `WARNING: ${warning}`))] };
+  const cluster = status.cluster ? clusterLines(status.cluster) : [];
+  return {
+    json: status,
+    paragraphs: [lines([...head, ...cluster]), lines(warnings.map((warning) => `WARNING: ${warning}`))],
+  };
 }
 
 async function channelSection(client: Client): Promise<Section> {

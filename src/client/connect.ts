@@ -56,7 +56,7 @@ export async function connect(
 
 async function probe(http: Http): Promise<void> {
   const info = await http.json<BrokerInfo | undefined>("GET", "/v1/info");
-  if (Array.isArray(info?.policies)) return;
+  if (Array.isArray(info?.policies)) return http.learn(info.addresses);
   throw new TocsinError("invalid", `${http.url} is not a Tocsin broker. Check the address.`);
 }
 

@@ -1,3 +1,4 @@
+import { withLearned } from "../protocol/addresses.js";
 import { messageOf, type Problem, TocsinError } from "../protocol/problem.js";
 import type { ConnectOptions } from "./options.js";
 import type { Platform } from "./platform.js";
@@ -29,18 +30,28 @@ export function pathOf(...parts: string[]): string {
 /** Requests to the broker. It knows which of several addresses is in use, and moves on when one fails. */
 export class Http {
   readonly #underWay = new Set<AbortController>();
+  #urls: readonly string[];
   #current = 0;
   #closed = false;
 
   constructor(
     readonly platform: Platform,
-    readonly urls: readonly string[],
+    private readonly given: readonly string[],
     private readonly credentials: ConnectOptions["token"],
     readonly timeoutMs: number,
-  ) {}
+  ) {
+    this.#urls = given;
+  }
+
+  /** Hears of the other brokers of a cluster. */
+  learn(addresses: readonly string[] = []): void {
+    const { url } = this;
+    this.#urls = withLearned([...this.given, url], addresses);
+    this.#current = this.#urls.indexOf(url);
+  }
 
   get url(): string {
-    return this.urls[this.#current] as string;
+    return this.#urls[this.#current] as string;
   }
 
   async token(): Promise<string | undefined> {
@@ -51,7 +62,7 @@ export class Http {
 
   /** Moves on to the next address, and words the failure. */
   unreachable(url: string, reason: string): TocsinError {
-    if (url === this.url) this.#current = (this.#current + 1) % this.urls.length;
+    if (url === this.url) this.#current = (this.#current + 1) % this.#urls.length;
     const advice = /certificate/i.test(reason)
       ? "Trust its certificate, with `ca` or NODE_EXTRA_CA_CERTS."
       : "Check that it is running, and the address (http or https, host and port).";

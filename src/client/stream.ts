@@ -79,6 +79,7 @@ export class Stream {
       else if (header.op === "welcome") {
         this.roundTripMs = performance.now() - helloAt;
         this.#socket = socket;
+        http.learn(header.addresses);
         welcomed.resolve();
         for (const listener of [...this.listeners]) listener.up?.();
       } else for (const listener of this.listeners) listener.frame?.(header, lines);

@@ -65,7 +65,7 @@ export interface Refused {
 }
 
 export type ServerFrame =
-  | { op: "welcome"; version: number; broker: string; heartbeatMs: number }
+  | { op: "welcome"; version: number; broker: string; heartbeatMs: number; addresses?: string[] }
   | { op: "beat" }
   | { op: "error"; problem: Problem }
   | ({ op: "stored"; channel: string; batch: number } & Stored)

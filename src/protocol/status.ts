@@ -1,3 +1,4 @@
+import type { ClusterStatus } from "./cluster.js";
 import type { limits } from "./limits.js";
 
 export interface BrokerInfo {
@@ -7,6 +8,8 @@ export interface BrokerInfo {
   sinks: string[];
   matchers: string[];
   kinds: string[];
+  /** Every broker of its cluster, if it is in one. */
+  addresses: string[];
   limits: Record<keyof typeof limits, number>;
 }
 
@@ -30,4 +33,5 @@ export interface BrokerStatus {
   store: StoreStatus;
   /** What is wrong with the broker itself, in sentences. */
   warnings: string[];
+  cluster?: ClusterStatus;
 }

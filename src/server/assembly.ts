@@ -6,6 +6,7 @@ import { systemClock } from "../adapters/system/clock.js";
 import { Access } from "../broker/access/access.js";
 import { Broker } from "../broker/broker.js";
 import type { Plugin } from "../broker/extensions.js";
+import type { Cluster } from "../broker/ports/cluster.js";
 import type { Store } from "../broker/ports/store.js";
 import type { Logger, Meters } from "../broker/ports/telemetry.js";
 import type { Host, Part } from "./feature.js";
@@ -31,6 +32,7 @@ export interface Blueprint {
 interface Surroundings {
   readonly name: string;
   readonly store: Store;
+  readonly cluster?: Cluster | undefined;
   readonly logger: Logger;
   readonly meters: Meters;
 }

@@ -5,11 +5,11 @@ const key = "server/name";
 
 /**
  * The name is a part of every event's identity, so the default is kept with the data: it must not change with the
- * machine's name, as it would at each start of a container.
+ * machine's name, as it would at each start of a container. A cluster keeps the name of its first leader.
  */
-export async function settleName(configured: string | undefined, store: Store): Promise<string> {
+export async function settleName(configured: string | undefined, store: Store, isCluster = false): Promise<string> {
   const stored = new Map(await store.readState(key)).get(key);
-  const name = configured ?? stored ?? nameOfMachine();
+  const name = (isCluster ? (stored ?? configured) : (configured ?? stored)) ?? nameOfMachine();
   if (name !== stored) await store.writeState([[key, name]]);
   return name;
 }

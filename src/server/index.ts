@@ -2,8 +2,8 @@ import { resolve } from "node:path";
 import type { EgressSpec } from "../adapters/network/egress.js";
 import type { Kinds } from "../protocol/resources/resource.js";
 import type { AgentKey } from "./features/agent.js";
-import { Service } from "./service.js";
 import type { ServerSettings } from "./settings.js";
+import { start } from "./start.js";
 
 export type {
   MatcherType,
@@ -38,7 +38,7 @@ export interface RunningBroker {
 
 /** Runs a broker in this process, and resolves once it listens. It installs no signal handler. */
 export async function startBroker({ config, ...keys }: BrokerOptions = {}): Promise<RunningBroker> {
-  const service = await Service.start({
+  const service = await start({
     file: config === undefined ? undefined : resolve(config),
     overrides: Object.fromEntries(Object.entries(keys).filter(([, value]) => value !== undefined)),
     workingDirectory: process.cwd(),

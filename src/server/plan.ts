@@ -79,6 +79,7 @@ export async function makePlan(source: ConfigSource, running?: Plan): Promise<Pl
 export function keysNeedingRestart(running: Plan, next: Plan): string[] {
   const keys = [...fixedKeys, ...features.flatMap(({ needRestart }) => needRestart ?? [])];
   const changed = keys.filter((key) => !isDeepStrictEqual(valueAt(running, key), valueAt(next, key)));
+  if (!isDeepStrictEqual(running.settings.store?.jetstream, next.settings.store?.jetstream)) changed.push("store");
   return Boolean(running.tls) === Boolean(next.tls) ? changed : [...changed, "tls"];
 }
 

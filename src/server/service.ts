@@ -4,6 +4,9 @@ import { bindError } from "../adapters/network/bind-error.js";
 import { openSqliteStore } from "../adapters/sqlite/store.js";
 import { createLog, type Log } from "../adapters/telemetry/logger.js";
 import { PrometheusMeters } from "../adapters/telemetry/meters.js";
+import type { BrokerApi } from "../broker/api.js";
+import type { Cluster } from "../broker/ports/cluster.js";
+import type { Store } from "../broker/ports/store.js";
 import type { Logger } from "../broker/ports/telemetry.js";
 import { messageOf, TocsinError } from "../protocol/problem.js";
 import { type Assembly, assemble, version } from "./assembly.js";
@@ -13,8 +16,31 @@ import { type ConfigSource, keysNeedingRestart, makePlan, type Plan } from "./pl
 
 const shortToken = 16;
 
+/** A broker as the program that started it sees it. */
+export interface Running {
+  readonly name: string;
+  readonly url: string;
+  readonly logger: Logger;
+  /** Reads the config again, and gives the changed keys that wait for a restart. A bad config changes nothing. */
+  reload(): Promise<string[]>;
+  close(): Promise<void>;
+}
+
+/** What a cluster gives the broker that leads it, in place of a data directory. */
+export interface Lead {
+  readonly store: Store;
+  readonly cluster: Cluster;
+  beforeListening(broker: BrokerApi): Promise<void>;
+}
+
+/** Where this machine reaches the main port. */
+export function localUrl({ address, tls }: Plan, port: number): string {
+  const host = { "0.0.0.0": "127.0.0.1", "::": "::1" }[address.host] ?? address.host;
+  return `${tls ? "https" : "http"}://${formatAddress({ host, port })}`;
+}
+
 /** One broker from its start to its stop, with its store, its port and its features. */
-export class Service {
+export class Service implements Running {
   url = "";
   readonly #log: Log;
   readonly #meters: PrometheusMeters;
@@ -30,6 +56,7 @@ export class Service {
   private constructor(
     private readonly source: ConfigSource,
     private readonly first: Plan,
+    private readonly lead: Lead | undefined,
   ) {
     this.#inForce = first;
     this.#log = createLog(first.settings.log);
@@ -39,10 +66,9 @@ export class Service {
     ]);
   }
 
-  /** If it fails, it leaves nothing open. A bad config is refused before the data directory is touched. */
-  static async start(source: ConfigSource): Promise<Service> {
-    const plan = await makePlan(source);
-    const service = new Service(source, plan);
+  /** If it fails, it leaves nothing open. */
+  static async start(source: ConfigSource, plan: Plan, lead?: Lead): Promise<Service> {
+    const service = new Service(source, plan, lead);
     try {
       await service.#start();
       return service;
@@ -60,7 +86,6 @@ export class Service {
     return this.#assembly?.broker.name ?? "";
   }
 
-  /** Reads the config again, and gives the changed keys that wait for a restart. A bad config changes nothing. */
   reload(): Promise<string[]> {
     return this.#inTurn(async () => {
       if (!this.#ready) throw new TocsinError("unavailable", "The broker has stopped.");
@@ -92,10 +117,17 @@ export class Service {
 
   async #start(): Promise<void> {
     const { settings, data, address, tls, declared } = this.first;
-    const store = await openSqliteStore(data, { warn: (message) => this.logger.warn({ data }, message) });
+    const { lead, logger } = this;
+    const store = lead?.store ?? (await openSqliteStore(data, { warn: (message) => logger.warn({ data }, message) }));
     try {
-      const name = await settleName(settings.name, store);
-      this.#assembly = await assemble(this.first, { name, store, logger: this.logger, meters: this.#meters });
+      const name = await settleName(settings.name, store, lead !== undefined);
+      this.#assembly = await assemble(this.first, {
+        name,
+        store,
+        cluster: lead?.cluster,
+        logger,
+        meters: this.#meters,
+      });
     } catch (error) {
       await store.close();
       throw error;
@@ -104,6 +136,7 @@ export class Service {
     await access.open(broker);
     await broker.start(declared);
     for (const part of parts) if (part.endpoints) this.#endpoints.push(await part.endpoints(broker));
+    await lead?.beforeListening(broker);
     this.#http = await startHttp(broker, {
       ...address,
       tls,
@@ -111,14 +144,13 @@ export class Service {
       allowedHosts: settings.allowedHosts,
       allowedOrigins: settings.allowedOrigins,
       metrics: () => this.#meters.scrape(),
-      ready: () => this.#ready,
+      ready: () => this.#ready && (lead?.cluster.isLeading ?? true),
       routes: this.#endpoints.flatMap(({ routes }) => routes ?? []),
       upgrades: Object.assign({}, ...this.#endpoints.map(({ upgrades }) => upgrades)),
     }).catch((error: NodeJS.ErrnoException) => {
       throw error.syscall ? bindError(error, "TCP", address) : error;
     });
-    const host = { "0.0.0.0": "127.0.0.1", "::": "::1" }[address.host] ?? address.host;
-    this.url = `${tls ? "https" : "http"}://${formatAddress({ host, port: this.#http.port })}`;
+    this.url = localUrl(this.first, this.#http.port);
     for (const part of parts) await part.start?.(broker, this.url);
     this.#ready = true;
     const listen = formatAddress({ ...address, port: this.#http.port });

@@ -80,10 +80,7 @@ test("a restore keeps the reasons of holes, and ends a block that grew during th
   };
   const copy = await openSqliteStore(scratch());
   t.after(() => copy.close());
-  await restoreInto(
-    copy,
-    backupOf({ name: "hq", clock: { now: () => ({ wall: 0 }) }, channels: { reader: { store } } }),
-  );
+  await restoreInto(copy, backupOf(store, "hq", 0));
   const { channels, state } = await copy.snapshot();
   assert.deepEqual([channels[0].last, state], [600_000, [["k", "v"]]]);
   const { items } = await copy.summaries("old", { from: 1, to: 1 }, 1);

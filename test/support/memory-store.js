@@ -1,5 +1,5 @@
+import { isSelected } from "../../dist/broker/ports/block-query.js";
 import { fingerprintBytes, StoreError } from "../../dist/broker/ports/store.js";
-import { mayHaveTag } from "../../dist/core/log/tags.js";
 
 /** What outlives a broker. A test may change `bytes`, the size of the disk. */
 export class MemoryDisk {
@@ -12,15 +12,6 @@ export class MemoryDisk {
     for (const { blocks } of this.channels.values()) for (const { body } of blocks) used += body.length;
     return used;
   }
-}
-
-function isSelected({ summary, tags }, { from, to, need, tag, receivedSince, expiredBy }) {
-  if (summary.last < from || summary.first > to) return false;
-  if (receivedSince !== undefined && summary.receivedMax < receivedSince) return false;
-  if (expiredBy !== undefined && (summary.expiresMin === 0 || summary.expiresMin > expiredBy)) return false;
-  if (need && !summary.severities.some(([severity]) => need.severities & (1 << severity))) return false;
-  if (need?.types && summary.types && !summary.types.some((type) => need.types.includes(type))) return false;
-  return tag === undefined || mayHaveTag(tags, tag);
 }
 
 function checkAdjacent(blocks) {
@@ -131,10 +122,10 @@ export class MemoryStore {
     const items = [];
     let spent = 0;
     for (const block of query.backward ? blocks.toReversed() : blocks) {
-      if (!isSelected(block, query)) continue;
+      const { first, last } = block.summary;
+      if (last < query.from || first > query.to || !isSelected(block.summary, block.tags, query)) continue;
       items.push(block);
       spent += costOf(block.summary);
-      const { first, last } = block.summary;
       if (spent >= budget) {
         return { items, through: query.backward ? Math.max(first, query.from) : Math.min(last, query.to) };
       }

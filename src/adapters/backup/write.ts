@@ -70,8 +70,8 @@ async function* stretches(
  * The store as a crash at this moment would leave it, less what retention removes while it is read. It goes through the
  * store's port, a stretch at a time, so writes go on and any store can take it.
  */
-export async function* backupOf({ name, clock, channels: { reader } }: BrokerApi): AsyncGenerator<string> {
-  const { channels, state } = await reader.store.snapshot();
+export async function* backupOf(store: Source, name: string, now: number): AsyncGenerator<string> {
+  const { channels, state } = await store.snapshot();
   const totals: Totals = { events: 0, damaged: 0 };
   const hash = createHash("sha256");
   const written = (line: Line): string => {
@@ -82,10 +82,10 @@ export async function* backupOf({ name, clock, channels: { reader } }: BrokerApi
   yield written({
     tocsinBackup: backupVersion,
     broker: name,
-    taken: formatTime(clock.now().wall),
+    taken: formatTime(now),
     channels: channels.length,
   });
   for (const line of stateLines(state)) yield written(line);
-  for (const head of channels) for await (const line of stretches(reader.store, head, totals)) yield written(line);
+  for (const head of channels) for await (const line of stretches(store, head, totals)) yield written(line);
   yield `${JSON.stringify({ ...totals, sha256: hash.digest("hex") })}\n`;
 }

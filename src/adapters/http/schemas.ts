@@ -78,6 +78,7 @@ export const info = z
     sinks: z.array(z.string()),
     matchers: z.array(z.string()),
     kinds: z.array(z.string()),
+    addresses: z.array(z.string()),
     limits: z.record(z.string(), z.number()),
   })
   .meta({ id: "Info" });

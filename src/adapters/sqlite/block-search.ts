@@ -1,6 +1,6 @@
+import { isSelected } from "../../broker/ports/block-query.js";
 import type { BlockQuery, Page, ReadBlock } from "../../broker/ports/store.js";
 import type { BlockSummary } from "../../core/log/block.js";
-import { mayHaveTag } from "../../core/log/tags.js";
 import { damagedSummary, unpackBody, unpackSummary } from "./codec.js";
 import type { Database } from "./database.js";
 import { unlessDamaged } from "./faults.js";
@@ -76,16 +76,6 @@ function* walkBackward(db: Database, channel: Extent, to: number, scan: Scan): G
   if (next >= 1) yield damaged(1, next);
 }
 
-function isSelected({ summary, tags }: Found, { need, tag, receivedSince, expiredBy }: BlockQuery): boolean {
-  // Nothing rules out a damaged span, and its reader must hear of it.
-  if (!tags) return true;
-  if (receivedSince !== undefined && summary.receivedMax < receivedSince) return false;
-  if (expiredBy !== undefined && (summary.expiresMin === 0 || summary.expiresMin > expiredBy)) return false;
-  if (need && !summary.severities.some(([severity]) => need.severities & (1 << severity))) return false;
-  if (need?.types && summary.types && !summary.types.some((type) => need.types?.includes(type))) return false;
-  return tag === undefined || mayHaveTag(tags, tag);
-}
-
 /** Hands the selected blocks to `take` until it says that it has enough, and returns how far the search went. */
 function search(db: Database, channel: Extent, query: BlockQuery, scan: Scan, take: (found: Found) => boolean): number {
   const from = Math.max(1, query.from);
@@ -93,7 +83,8 @@ function search(db: Database, channel: Extent, query: BlockQuery, scan: Scan, ta
   if (from <= to) {
     let examined = 0;
     for (const found of query.backward ? walkBackward(db, channel, to, scan) : walkForward(db, channel, from, scan)) {
-      const enough = isSelected(found, query) && take(found);
+      // Nothing rules out a damaged span, and its reader must hear of it.
+      const enough = (!found.tags || isSelected(found.summary, found.tags, query)) && take(found);
       const { first, last } = found.summary;
       if (query.backward ? first <= from : last >= to) break;
       if (enough || ++examined >= rowsPerPage) return query.backward ? first : last;

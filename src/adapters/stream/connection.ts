@@ -142,7 +142,8 @@ export class Connection implements Peer {
     this.broker = brokerFor(this.broker, this.actor);
     this.#cancelTimer();
     const heartbeatMs = Math.min(300_000, Math.max(100, hello.heartbeatMs ?? 10_000));
-    this.send({ op: "welcome", version: streamVersion, broker: this.broker.name, heartbeatMs });
+    const { name, addresses } = this.broker.info();
+    this.send({ op: "welcome", version: streamVersion, broker: name, heartbeatMs, addresses });
     this.#beatEvery(heartbeatMs);
   }
 

@@ -1,9 +1,11 @@
+import { checkReplication } from "../../protocol/cluster.js";
 import { isOwnChannel } from "../../protocol/names.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { type ChannelSpec, type ChannelStatus, channelSpec } from "../../protocol/resources/channel.js";
 import { seeing } from "../access/reach.js";
 import type { ChannelsApi } from "../api.js";
 import type { Kind, KindGuard } from "../kind.js";
+import type { Runtime } from "../runtime.js";
 import type { Debts } from "./debts.js";
 import type { Housekeeping } from "./housekeeping.js";
 import type { Log } from "./log.js";
@@ -21,6 +23,7 @@ export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
   readonly vital = true;
 
   constructor(
+    private readonly runtime: Runtime,
     private readonly log: Log,
     private readonly channels: Pick<ChannelsApi, "names">,
     private readonly housekeeping: Housekeeping,
@@ -29,8 +32,13 @@ export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
     private readonly declared: (name: string, spec: ChannelSpec) => Promise<void>,
   ) {}
 
-  apply(name: string, spec: ChannelSpec): Promise<void> {
+  check(_name: string, { replication }: ChannelSpec): void {
+    if (replication) checkReplication(replication, this.runtime.settings().store?.jetstream);
+  }
+
+  async apply(name: string, spec: ChannelSpec): Promise<void> {
     this.log.checkRoomFor(name);
+    await this.runtime.cluster?.place(name, spec.replication);
     this.log.channel(name).retention = spec.retention;
     return this.declared(name, spec);
   }
@@ -52,6 +60,7 @@ export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
     }
     await this.housekeeping.clear(channel);
     channel.retention = undefined;
+    await this.runtime.cluster?.place(name, undefined);
     await this.declared(name, {});
     if (channel.count === 0) await this.log.hide(channel);
   }
@@ -59,12 +68,14 @@ export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
   /** Its events stay, under the default retention. */
   async undeclare(name: string): Promise<"done"> {
     this.log.channel(name).retention = undefined;
+    await this.runtime.cluster?.place(name, undefined);
     await this.declared(name, {});
     return "done";
   }
 
   status(name: string): ChannelStatus {
-    return this.log.channel(name).status;
+    const replication = this.runtime.cluster?.replication(name);
+    return { ...this.log.channel(name).status, ...(replication && { replication }) };
   }
 
   implicit(): string[] {

@@ -53,7 +53,7 @@ export class Registry {
     catalog: Catalog,
     private readonly intents: Intents,
   ) {
-    this.shared = { runtime, log, channels, catalog, scheduler: new Scheduler(runtime.clock), reads: new ReadTurns() };
+    this.shared = { runtime, log, channels, catalog, scheduler: new Scheduler(runtime), reads: new ReadTurns() };
     this.feeds = new Feeds(log);
     log.follow({
       committed: (channel, entries) => this.#committed(channel, entries),

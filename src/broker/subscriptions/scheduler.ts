@@ -1,5 +1,7 @@
 import { Queue } from "../../core/delivery/queue.js";
-import type { Clock } from "../ports/clock.js";
+import type { Runtime } from "../runtime.js";
+
+const leaseRetryMs = 50;
 
 export interface Runnable {
   readonly priority: number;
@@ -12,7 +14,7 @@ export class Scheduler {
   #running = false;
   #planned = false;
 
-  constructor(private readonly clock: Clock) {}
+  constructor(private readonly runtime: Pick<Runtime, "clock" | "cluster">) {}
 
   start(): void {
     this.#running = true;
@@ -40,9 +42,12 @@ export class Scheduler {
       this.#planned = false;
       return;
     }
+    const { clock, cluster } = this.runtime;
+    // After a pause, another broker may be delivering the same events under the same rates.
+    if (cluster && !cluster.isLeading) return void clock.after(leaseRetryMs, () => this.#round());
     const due = [...this.#due].sort((a, b) => b.priority - a.priority);
     this.#due.clear();
-    this.clock.soon(() => this.#round());
+    clock.soon(() => this.#round());
     for (const runnable of due) runnable.run();
   }
 }

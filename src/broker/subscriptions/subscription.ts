@@ -225,7 +225,8 @@ export class Subscription implements Saveable {
       (error: unknown) => ({ error }),
     );
     this.#owesSave = failure !== undefined;
-    if (failure || !this.#consumers.has(consumer)) this.settlements.release(deliveries);
+    const mayLeave = this.#consumers.has(consumer) && (this.shared.runtime.cluster?.isLeading ?? true);
+    if (failure || !mayLeave) this.settlements.release(deliveries);
     else consumer.deliver(deliveries);
     if (failure) await this.storeFailed(failure.error);
     this.#waiting.delete(consumer);

@@ -4,7 +4,7 @@ import { restoreDirectory } from "../../server/restore.js";
 import { openSource } from "../pub/source.js";
 import { printBackup } from "../views/backup.js";
 
-async function* decoded(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
+export async function* decoded(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
   const decoder = new TextDecoder();
   for await (const chunk of chunks) yield decoder.decode(chunk, { stream: true });
 }

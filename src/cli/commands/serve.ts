@@ -4,8 +4,9 @@ import type { Command } from "commander";
 import { messageOf } from "../../protocol/problem.js";
 import { checkSpec } from "../../protocol/resources/check.js";
 import type { ConfigSource } from "../../server/plan.js";
-import { Service } from "../../server/service.js";
+import type { Running } from "../../server/service.js";
 import { defaultListen, serverSettings } from "../../server/settings.js";
+import { start } from "../../server/start.js";
 import { defaultConfig } from "../default-config.js";
 import { exitStatus, report, UsageError } from "../failure.js";
 
@@ -43,7 +44,7 @@ export async function serve(
   }
   // On a large machine V8 lets its heap grow to four times what is live. This takes a third off the peak in a storm.
   setFlagsFromString("--heap-growing-percent=50");
-  const starting = Service.start({ file: config, overrides, amend, workingDirectory: process.cwd() });
+  const starting = start({ file: config, overrides, amend, workingDirectory: process.cwd() });
   obeySignals(starting);
   const service = await starting;
   process.prependListener("uncaughtException", (error) => service.logger.error({ error }, "The broker failed"));
@@ -55,7 +56,7 @@ export async function serve(
 }
 
 /** A signal that comes during the start takes effect once the start is over. */
-function obeySignals(starting: Promise<Service>): void {
+function obeySignals(starting: Promise<Running>): void {
   // The service logs a failed reload, and `serve` reports a failed start.
   process.on("SIGHUP", () => starting.then((service) => service.reload()).catch(() => {}));
 

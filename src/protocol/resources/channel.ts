@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { type ReplicationStatus, replicationSpec } from "../cluster.js";
 import { duration, period, size } from "./fields.js";
 
 export const retentionSpec = z.strictObject({
@@ -11,6 +12,7 @@ export const retentionSpec = z.strictObject({
 
 export const channelSpec = z.strictObject({
   retention: retentionSpec.optional(),
+  replication: replicationSpec.optional().describe("In a cluster: how many copies, and where."),
   shared: z.boolean().optional().describe("Let subscriptions at linked brokers draw its events. Default false."),
   order: z
     .enum(["origin", "causal"])
@@ -42,4 +44,5 @@ export interface ChannelStatus {
   bytes: number;
   /** Events removed since the broker started. */
   removed: Partial<Record<HoleReason, number>>;
+  replication?: ReplicationStatus;
 }

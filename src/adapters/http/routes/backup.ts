@@ -18,7 +18,7 @@ export function backupRoute(): Route {
       async stream(response) {
         await broker.announce("tocsin.audit", { type: "tocsin.backup.begun", data: { by: actor.subject } });
         try {
-          for await (const line of backupOf(broker)) {
+          for await (const line of backupOf(broker.channels.reader.store, broker.name, broker.clock.now().wall)) {
             signal().throwIfAborted();
             if (!response.write(line)) await once(response, "drain", { signal: signal() });
           }

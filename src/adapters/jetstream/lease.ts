@@ -1,0 +1,125 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Journal } from "./journal.js";
+import type { Message } from "./nats.js";
+
+const pollMs = 200;
+/** Once JetStream answers again, a leader that was only cut off by the same fault gets this long to speak. */
+const graceMs = 2500;
+
+/** The note on a fence of the state's stream. One that is empty says that nobody leads. */
+export interface Holder {
+  /** New with each process. */
+  readonly id: string;
+  readonly name: string;
+  readonly url: string;
+  readonly leaseMs: number;
+}
+
+const holderOf = (fence: Message | undefined): Holder | undefined =>
+  fence?.data.length ? (JSON.parse(fence.data.toString()) as Holder) : undefined;
+
+/**
+ * The right to lead: it belongs to whoever put up the last fence in the state's stream, so JetStream decides every
+ * contest. A leader puts up a new one several times a lease, and another may once it has seen none for a whole lease.
+ * Each side measures that on its own monotonic clock. Writes never depend on it, only deliveries.
+ */
+export class Lease {
+  /** Resolves once another broker is known to lead. */
+  readonly lost: Promise<void>;
+  /** Why the last renewal failed, if it did. */
+  failure: Error | undefined;
+  /** Who led before, if they did not hand over. */
+  taken: Holder | undefined;
+  #lose = (): void => {};
+  #heldUntil = 0;
+  #note: string;
+  #timer: NodeJS.Timeout | undefined;
+  #isOver = false;
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly me: Holder,
+  ) {
+    this.#note = JSON.stringify(me);
+    this.lost = new Promise((resolve) => {
+      this.#lose = resolve;
+    });
+  }
+
+  get isHeld(): boolean {
+    return performance.now() < this.#heldUntil;
+  }
+
+  /** Waits for its turn. Meanwhile `seen` hears who leads, each time that they show it, and undefined if nobody does. */
+  async acquire(seen: (leader: Holder | undefined) => void, signal: AbortSignal): Promise<void> {
+    let known: { seq: number; at: number } | undefined;
+    let failedAt = Number.NEGATIVE_INFINITY;
+    let leaseMs = this.me.leaseMs;
+    for (; ; await sleep(pollMs, undefined, { signal })) {
+      try {
+        const fence = await this.journal.lastFence();
+        const [holder, seq, now] = [holderOf(fence), fence?.seq ?? 0, performance.now()];
+        const isOthers = holder !== undefined && holder.id !== this.me.id;
+        if (seq !== known?.seq) {
+          if (known && isOthers) seen(holder);
+          known = { seq, at: now };
+        }
+        leaseMs = holder?.leaseMs ?? leaseMs;
+        if (isOthers && now - known.at < leaseMs) continue;
+        seen(undefined);
+        if (isOthers && now - failedAt < graceMs) continue;
+        await this.journal.fence(this.#note, (before) => {
+          if ((before?.seq ?? 0) !== seq) throw new Error("Another broker was quicker.");
+        });
+        this.taken = isOthers ? holder : undefined;
+        return;
+      } catch {
+        failedAt = performance.now();
+        if (failedAt - (known?.at ?? 0) >= leaseMs) seen(undefined);
+      }
+    }
+  }
+
+  /** Renews it from now on. */
+  async keep(): Promise<void> {
+    await this.renew().catch(() => {});
+    if (!this.#isOver) this.#timer = setTimeout(() => this.keep(), this.me.leaseMs / 8);
+  }
+
+  async renew(): Promise<void> {
+    const began = performance.now();
+    try {
+      await this.journal.renew(this.#note);
+      this.failure = undefined;
+      if (!this.#isOver) this.#heldUntil = began + 0.9 * this.me.leaseMs;
+    } catch (error) {
+      this.failure = error as Error;
+      throw error;
+    }
+  }
+
+  /** For the state's journal, after a write of its own had no answer or was refused. */
+  refence(): Promise<void> {
+    return this.journal.fence(this.#note, (before) => {
+      const holder = holderOf(before);
+      if (holder?.id === this.me.id) return;
+      this.#end();
+      this.#lose();
+      throw new Error(`${holder?.name ?? "Another broker"} has taken the lead`);
+    });
+  }
+
+  /** Lets another lead at once. */
+  async release(): Promise<void> {
+    const wasSound = !this.#isOver && this.failure === undefined;
+    this.#end();
+    this.#note = "";
+    if (wasSound) await this.renew().catch(() => {});
+  }
+
+  #end(): void {
+    this.#isOver = true;
+    this.#heldUntil = 0;
+    clearTimeout(this.#timer);
+  }
+}

@@ -1,0 +1,180 @@
+import type { BrokerApi } from "../../broker/api.js";
+import type { Cluster } from "../../broker/ports/cluster.js";
+import {
+  type ClusterStatus,
+  depthOf,
+  type ReplicaStatus,
+  type ReplicationSpec,
+  type ReplicationStatus,
+  type StreamStatus,
+} from "../../protocol/cluster.js";
+import { severity } from "../../protocol/event.js";
+import { messageOf, TocsinError } from "../../protocol/problem.js";
+import { SpecError } from "../../protocol/resources/check.js";
+import { formatTime } from "../../protocol/time.js";
+import { parseDuration } from "../../protocol/units.js";
+import type { Homes } from "./homes.js";
+import type { Journals } from "./journals.js";
+import type { Members } from "./members.js";
+import { NatsError, type StreamInfo } from "./nats.js";
+import { configOf, mirrorsOf, namespaceOf, type Placement, reshape } from "./placement.js";
+
+const lookMs = 1000;
+/** How long a replica is behind, or a mirror silent, before that is a fault. */
+const patienceMs = 5000;
+
+/** The leader's view of its cluster. It reports faults, and has lost replicas made again. */
+export class Overseer implements Cluster {
+  readonly #streams = new Map<string, StreamStatus>();
+  /** When each fault was first seen, on the monotonic clock. */
+  #faults = new Map<string, number>();
+  #outageBegan: number | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #isStopped = false;
+
+  constructor(
+    private readonly journals: Journals,
+    private readonly homes: Homes,
+    private readonly members: Members,
+  ) {}
+
+  get isLeading(): boolean {
+    return this.journals.lease.isHeld;
+  }
+
+  async place(channel: string, spec: ReplicationSpec | undefined): Promise<void> {
+    await this.homes.place(channel, spec).catch((error: unknown) => {
+      if (!(error instanceof NatsError)) throw error;
+      if (error.code === undefined) throw new TocsinError("unavailable", `${error.message}. Try again.`);
+      throw new SpecError(["replication"], `${error.message}. Ask for fewer replicas, or for tags that servers have.`);
+    });
+  }
+
+  replication(channel: string): ReplicationStatus {
+    return { ...this.#statusOf(this.homes.home(channel).placement), movingBytes: this.homes.awayBytes(channel) };
+  }
+
+  status(): ClusterStatus {
+    const streams = Array.from(this.journals.all.values(), ({ placement }) => this.#statusOf(placement));
+    return { members: this.members.list(), streams };
+  }
+
+  start(broker: BrokerApi, member: string): void {
+    const { taken } = this.journals.lease;
+    if (taken) this.members.missing(taken);
+    const data = { leader: member, takenFrom: taken?.name ?? null };
+    void broker.announce("tocsin.health", { type: "tocsin.cluster.led", subject: member, data });
+    broker.meters.collect("gauge", "cluster_members", "Brokers of the cluster.", ["state"], () =>
+      ["leader", "standby", "down"].map((state) => [
+        { state },
+        this.members.list().filter((one) => one.state === state).length,
+      ]),
+    );
+    broker.meters.collect("gauge", "cluster_replicas_missing", "Replicas that are not current.", ["stream"], () =>
+      this.status().streams.map(({ stream, replicas, servers }) => [
+        { stream },
+        replicas - servers.filter(isSound).length,
+      ]),
+    );
+    this.homes.start();
+    void this.#watch(broker);
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    clearTimeout(this.#timer);
+  }
+
+  #statusOf({ stream, replicas }: Placement): StreamStatus {
+    return this.#streams.get(stream) ?? { stream, replicas, depth: depthOf(replicas), servers: [], mirrors: [] };
+  }
+
+  async #watch(broker: BrokerApi): Promise<void> {
+    const found = new Map<string, string>();
+    await Promise.all(Array.from(this.journals.all.values(), ({ placement }) => this.#look(placement, found, broker)));
+    if (this.#isStopped) return;
+    for (const { name, url, state } of this.members.list()) {
+      if (state === "down") found.set(`cluster.broker/${url}`, `The broker ${name} at ${url} is down.`);
+    }
+    if (this.homes.failure)
+      found.set("cluster.upkeep", `Freeing and moving blocks fails: ${messageOf(this.homes.failure)}.`);
+    this.#report(found, broker);
+    this.#timer = setTimeout(() => this.#watch(broker), lookMs);
+  }
+
+  #report(found: ReadonlyMap<string, string>, broker: BrokerApi): void {
+    const { wall, mono } = broker.clock.now();
+    const { failure } = this.journals.lease;
+    // With no quorum nothing can be stored, so the event about it comes afterwards.
+    if (failure) this.#outageBegan ??= wall;
+    else if (this.#outageBegan !== undefined) {
+      const data = { from: formatTime(this.#outageBegan), to: formatTime(wall) };
+      void broker.announce("tocsin.health", { type: "tocsin.cluster.outage", severitynumber: severity.error, data });
+      this.#outageBegan = undefined;
+    }
+    if (failure) return;
+    for (const fault of this.#faults.keys()) if (!found.has(fault)) broker.health.clear(fault, "It is sound again.");
+    this.#faults = new Map(Array.from(found.keys(), (fault) => [fault, this.#faults.get(fault) ?? mono]));
+    for (const [fault, message] of found) {
+      const waited = fault.startsWith("cluster.broker") || mono - (this.#faults.get(fault) as number) >= patienceMs;
+      if (waited) broker.health.raise(fault, severity.error, message);
+    }
+  }
+
+  async #look(placement: Placement, found: Map<string, string>, broker: BrokerApi): Promise<void> {
+    const { nats, cluster, state, events } = this.journals;
+    const { stream, replicas } = placement;
+    const infoOf = (name: string): Promise<StreamInfo | undefined> => nats.info(name).catch(() => undefined);
+    const names = mirrorsOf(placement);
+    const [info, ...copies] = await Promise.all([stream, ...names].map(infoOf));
+    const servers = info ? serversOf(info, nats.connection.info?.server_name) : [];
+    const mirrors = names.map((name, index) => {
+      const copied = copies[index]?.state.last_seq;
+      return { stream: name, lag: info && copied !== undefined ? Math.max(0, info.state.last_seq - copied) : null };
+    });
+    const held = info?.config.num_replicas ?? replicas;
+    this.#streams.set(stream, { stream, replicas: held, depth: depthOf(held), servers, mirrors });
+    if (!info) return void found.set(`cluster.stream/${stream}`, `The stream ${stream} does not answer.`);
+    for (const mirror of mirrors.filter(({ lag }) => lag === null)) {
+      found.set(`cluster.stream/${mirror.stream}`, `The mirror ${mirror.stream} does not answer.`);
+    }
+    for (const { server, state } of servers.filter((server) => !isSound(server))) {
+      const fault = `cluster.replica/${stream}/${server}`;
+      found.set(fault, `The replica of ${stream} on ${server} is ${state}.`);
+      const awayMs = broker.clock.now().mono - (this.#faults.get(fault) ?? Number.POSITIVE_INFINITY);
+      if (state === "offline" && awayMs >= parseDuration(cluster.replaceAfter ?? "5m")) {
+        await this.#replace(placement, server, broker).catch(() => {});
+      }
+    }
+    if (placement !== state.placement && placement !== events.placement) return;
+    await reshape(nats, info, placement).catch((error: unknown) => {
+      found.set(`cluster.stream/${stream}`, `${stream} cannot be held as store.jetstream asks. ${messageOf(error)}.`);
+    });
+  }
+
+  /** Asked to drop a replica, JetStream does so even with no room for another. A trial stream shows that there is. */
+  async #replace(placement: Placement, server: string, broker: BrokerApi): Promise<void> {
+    const { nats, cluster } = this.journals;
+    const { stream } = placement;
+    const trial = `${namespaceOf(cluster)}_trial_${stream}`;
+    try {
+      const made = await nats.change<StreamInfo>(`STREAM.CREATE.${trial}`, configOf(trial, placement));
+      if (serversOf(made, undefined).some((each) => each.server === server)) return;
+    } finally {
+      await nats.change(`STREAM.DELETE.${trial}`).catch(() => {});
+    }
+    await nats.change(`STREAM.PEER.REMOVE.${stream}`, { peer: server });
+    await broker.announce("tocsin.health", { type: "tocsin.cluster.replaced", subject: stream, data: { server } });
+  }
+}
+
+const isSound = ({ state }: ReplicaStatus): boolean => state === "leader" || state === "current";
+
+function serversOf({ cluster }: StreamInfo, alone: string | undefined): ReplicaStatus[] {
+  return [
+    { server: cluster?.leader ?? alone ?? "", state: "leader" },
+    ...(cluster?.replicas ?? []).map(({ name, current, offline }): ReplicaStatus => {
+      return { server: name, state: offline ? "offline" : current ? "current" : "behind" };
+    }),
+  ];
+}

@@ -1,0 +1,258 @@
+import { isSelected } from "../../broker/ports/block-query.js";
+import {
+  type Append,
+  type BlockQuery,
+  type ChannelHead,
+  fingerprintBytes,
+  type Page,
+  type ReadBlock,
+  type StateWrite,
+  type Store,
+  StoreError,
+  type StoreUsage,
+} from "../../broker/ports/store.js";
+import { KeyedSerial } from "../../broker/serial.js";
+import type { Block, BlockSummary } from "../../core/log/block.js";
+import type { StateRow } from "../../core/state/row.js";
+import { messageOf } from "../../protocol/problem.js";
+import { compression, packBody, unpackBody } from "../sqlite/codec.js";
+import type { Changes } from "./commit.js";
+import { type HeldBlock, type HeldPrints, overlapping, spanAt } from "./holdings.js";
+import { Homes } from "./homes.js";
+import type { Journal, MessageCache } from "./journal.js";
+import { type Journals, ownRows } from "./journals.js";
+import { bytesOf, isLive } from "./mover.js";
+
+const pageBlocks = 512;
+const pageBytes = 1024 * 1024;
+const examinedBlocks = 20_000;
+/** A server tells an account nothing of its own disk. */
+const assumedBytes = 1e12;
+
+/** The store on JetStream, for as long as this broker leads. Everything but the bodies of blocks is also in memory. */
+export class JetStreamStore implements Store {
+  readonly homes: Homes;
+  readonly #turns = new KeyedSerial();
+  readonly #writes = new Set<Promise<unknown>>();
+  /** By channel, where a write of its had no answer. */
+  readonly #unsure = new Map<string, Journal>();
+  #isClosed = false;
+
+  private constructor(
+    private readonly journals: Journals,
+    private readonly diskBytes: number,
+  ) {
+    this.homes = new Homes(journals);
+  }
+
+  /** Once the lease is acquired. Closing the store gives it up, as does a failure to open it. */
+  static async open(journals: Journals): Promise<JetStreamStore> {
+    try {
+      await journals.load();
+      const { limits } = await journals.nats.call<{ limits?: { max_storage: number } }>("INFO");
+      const allowed = limits?.max_storage ?? 0;
+      // A stream can hold as much that is dead as is wanted.
+      return new JetStreamStore(
+        journals,
+        allowed > 0 ? allowed / journals.events.placement.replicas / 2 : assumedBytes,
+      );
+    } catch (error) {
+      await journals.lease.release();
+      throw error;
+    }
+  }
+
+  async channels(): Promise<ChannelHead[]> {
+    // One that stays unsure refuses its next append.
+    await Promise.allSettled([...this.#unsure.keys()].map((name) => this.#inTurn(name, () => undefined)));
+    return this.#heads();
+  }
+
+  append(channel: string, { blocks, fingerprints, checkpoints }: Append): Promise<void> {
+    return this.#inTurn(channel, () => {
+      const first = spanOf(blocks).first;
+      const last = this.#blocks(channel).at(-1)?.last ?? 0;
+      if (first !== last + 1) throw new StoreError("fenced", `${channel} ends at ${last}, and not at ${first - 1}.`);
+      const prints = [{ channel, first, bytes: fingerprints }];
+      return { blocks: this.#packed(channel, blocks), prints, rows: this.#rows(checkpoints) };
+    });
+  }
+
+  replace(channel: string, blocks: readonly Block[]): Promise<void> {
+    return this.#inTurn(channel, () => {
+      const { first, last } = spanOf(blocks);
+      const old = overlapping(this.#blocks(channel), first, last);
+      if (old[0]?.first === first && old.at(-1)?.last === last) return { blocks: this.#packed(channel, blocks) };
+      throw new StoreError("failed", `Positions ${first} to ${last} of ${channel} are not whole blocks.`);
+    });
+  }
+
+  async read(channel: string, query: BlockQuery, maxBytes: number): Promise<Page<ReadBlock>> {
+    const { items, through } = this.#search(channel, query, Math.min(maxBytes, pageBytes), ({ bytes }) => bytes);
+    const bodies = await this.#fetch(items);
+    if (bodies === "moved") return this.read(channel, query, maxBytes);
+    return { items: items.map(({ summary, last }, at) => ({ summary, body: unpackBody(bodies[at], last) })), through };
+  }
+
+  async summaries(channel: string, query: BlockQuery, maxItems: number): Promise<Page<BlockSummary>> {
+    const { items, through } = this.#search(channel, query, maxItems, () => 1);
+    return { items: items.map(({ summary }) => summary), through };
+  }
+
+  async fingerprints(channel: string, from: number, to: number): Promise<Uint8Array> {
+    const runs = overlapping(this.journals.holdings.shelves.get(channel)?.prints ?? [], from, to);
+    const fetched = await this.#fetch(runs);
+    if (fetched === "moved") return this.fingerprints(channel, from, to);
+    const all = new Uint8Array((to - from + 1) * fingerprintBytes);
+    for (const [index, { first }] of runs.entries()) {
+      const offset = (first - from) * fingerprintBytes;
+      all.set(fetched[index]?.subarray(Math.max(0, -offset), all.length - offset) ?? [], Math.max(0, offset));
+    }
+    return all;
+  }
+
+  async forgetFingerprints(channel: string, through: number): Promise<void> {
+    this.journals.holdings.forget(channel, through);
+  }
+
+  async readState(prefix: string): Promise<[key: string, value: string][]> {
+    return this.#state(prefix);
+  }
+
+  writeState(writes: readonly StateWrite[]): Promise<void> {
+    return this.#tracked(async () => {
+      const { state, holdings } = this.journals;
+      const rows = this.#rows(writes);
+      // A key that is removed must also go from beside the events that it was a checkpoint of.
+      for (const [journal, tally] of holdings.tallies) {
+        const removed = rows.filter(([key, value]) => value === null && tally.rows.has(key));
+        if (journal !== state && removed.length > 0) await journal.write({ rows: removed });
+      }
+      await state.write({ rows });
+    });
+  }
+
+  async snapshot(): ReturnType<Store["snapshot"]> {
+    return { channels: this.#heads(), state: this.#state("") };
+  }
+
+  async usage(): Promise<StoreUsage> {
+    const usedBytes = [...this.journals.holdings.tallies.values()].reduce((sum, { cost }) => sum + cost, 0);
+    return { usedBytes, diskBytes: this.diskBytes, freeBytes: Math.max(0, this.diskBytes - usedBytes) };
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.allSettled([...this.#writes, this.homes.stop()]);
+    await this.journals.lease.release();
+  }
+
+  #blocks(channel: string): readonly HeldBlock[] {
+    return this.journals.holdings.shelves.get(channel)?.blocks ?? [];
+  }
+
+  #heads(): ChannelHead[] {
+    return Array.from(this.journals.holdings.shelves, ([name, { last, count, bytes }]) => ({
+      name,
+      last,
+      count,
+      bytes,
+    }));
+  }
+
+  #state(prefix: string): [key: string, value: string][] {
+    return this.journals.holdings
+      .rows(prefix)
+      .flatMap(([key, value]: StateRow) => (key.startsWith(ownRows) ? [] : [[key, value]]));
+  }
+
+  #rows(writes: readonly StateWrite[]): Required<Changes>["rows"] {
+    const born = this.journals.stamp();
+    return writes.map(([key, value]) => [key, value ?? null, born]);
+  }
+
+  #packed(channel: string, blocks: readonly Block[]): Required<Changes>["blocks"] {
+    const born = this.journals.stamp();
+    return blocks.map(({ summary, tags, body }) => {
+      return { channel, born, summary, tags, packed: packBody(body, summary.last, compression.fast) };
+    });
+  }
+
+  #tracked(work: () => Promise<void>): Promise<void> {
+    if (this.#isClosed) return Promise.reject(new StoreError("failed", "The store is closed."));
+    // With no quorum, say so at once.
+    const { failure } = this.journals.lease;
+    const write = (failure ? Promise.reject(failure) : work()).catch((error: unknown) => {
+      throw asStoreError(error);
+    });
+    const forget = (): boolean => this.#writes.delete(write);
+    this.#writes.add(write);
+    write.then(forget, forget);
+    return write;
+  }
+
+  /** A channel's writes take turns, and each is checked against what the one before really did. */
+  #inTurn(channel: string, plan: () => Changes | undefined): Promise<void> {
+    return this.#tracked(() =>
+      this.#turns.run(channel, async () => {
+        await this.#unsure.get(channel)?.settle();
+        this.#unsure.delete(channel);
+        const changes = plan();
+        if (changes === undefined) return;
+        const journal = this.homes.home(channel);
+        await journal.write(changes).catch((error: unknown) => {
+          this.#unsure.set(channel, journal);
+          throw error;
+        });
+      }),
+    );
+  }
+
+  async #fetch(items: readonly (HeldBlock | HeldPrints)[]): Promise<(Uint8Array | undefined)[] | "moved"> {
+    const cache: MessageCache = new Map();
+    try {
+      const fetched = await Promise.all(items.map((item) => bytesOf(item, cache)));
+      const missing = items.filter((_, index) => fetched[index] === undefined);
+      if (!missing.every(isLive)) return "moved";
+      // What is missing is damage, unless a new leader has moved it.
+      if (missing.length > 0) await this.journals.lease.renew();
+      return fetched;
+    } catch (error) {
+      if (items.every(isLive)) throw asStoreError(error);
+      return "moved";
+    }
+  }
+
+  #search(channel: string, query: BlockQuery, budget: number, costOf: (of: BlockSummary) => number): Page<HeldBlock> {
+    const { from, to, backward } = query;
+    const blocks = this.#blocks(channel);
+    const items: HeldBlock[] = [];
+    let at = backward ? Math.min(spanAt(blocks, to), blocks.length - 1) : spanAt(blocks, from);
+    for (let [spent, examined] = [0, 0]; from <= to; at += backward ? -1 : 1) {
+      const block = blocks[at];
+      if (!block || block.last < from || block.first > to) break;
+      if (isSelected(block.summary, block.tags, query)) {
+        items.push(block);
+        spent += costOf(block.summary);
+      }
+      if ((items.length > 0 && spent >= budget) || items.length >= pageBlocks || ++examined >= examinedBlocks) {
+        return { items, through: backward ? Math.max(from, block.first) : Math.min(to, block.last) };
+      }
+    }
+    return { items, through: backward ? from : to };
+  }
+}
+
+function asStoreError(error: unknown): StoreError {
+  return error instanceof StoreError ? error : new StoreError("failed", messageOf(error));
+}
+
+function spanOf(blocks: readonly Block[]): { first: number; last: number } {
+  const first = blocks[0]?.summary.first ?? 0;
+  let last = first - 1;
+  for (const { summary } of blocks) {
+    if (summary.first !== last + 1) throw new StoreError("failed", "The blocks are not adjacent.");
+    last = summary.last;
+  }
+  return { first, last };
+}

@@ -1,0 +1,8 @@
+const mostLearned = 32;
+
+/** The addresses that were given, and then those that a cluster has named. TLS is never given up for one of them. */
+export function withLearned(given: readonly string[], named: readonly string[]): string[] {
+  const scheme = given.every((url) => url.startsWith("https:")) ? /^https:\/\// : /^https?:\/\//;
+  const learned = named.slice(0, mostLearned).filter((url) => scheme.test(url));
+  return [...new Set([...given, ...learned.map((url) => url.replace(/\/+$/, ""))])];
+}
