@@ -75,7 +75,8 @@ export class Member implements Running {
       throw error;
     });
     const fixed = keysNeedingRestart(this.first, plan);
-    const kept = Object.fromEntries(fixed.map((key) => [key, this.first.settings[key]]));
+    const sections = fixed.map((key) => key.split(".")[0] as string);
+    const kept = Object.fromEntries(sections.map((key) => [key, this.first.settings[key]]));
     const auth = plan.settings.auth ?? this.#plan.settings.auth;
     const tls = fixed.includes("tls") ? this.first.tls : plan.tls;
     this.#plan = { ...plan, tls, settings: { ...plan.settings, ...kept, auth } };

@@ -38,7 +38,7 @@ export interface Plan extends Blueprint {
 }
 
 const schema = serverSettings.extend(Object.assign({}, ...features.map(({ keys }) => keys)) as z.ZodRawShape);
-const fixedKeys = ["name", "listen", "data", "plugins", "allowedHosts", "allowedOrigins"];
+const fixedKeys = ["name", "store.jetstream", "listen", "data", "plugins", "allowedHosts", "allowedOrigins"];
 
 /** With `running`, the plan is for a reload of the broker that started with it. */
 export async function makePlan(source: ConfigSource, running?: Plan): Promise<Plan> {
@@ -79,7 +79,6 @@ export async function makePlan(source: ConfigSource, running?: Plan): Promise<Pl
 export function keysNeedingRestart(running: Plan, next: Plan): string[] {
   const keys = [...fixedKeys, ...features.flatMap(({ needRestart }) => needRestart ?? [])];
   const changed = keys.filter((key) => !isDeepStrictEqual(valueAt(running, key), valueAt(next, key)));
-  if (!isDeepStrictEqual(running.settings.store?.jetstream, next.settings.store?.jetstream)) changed.push("store");
   return Boolean(running.tls) === Boolean(next.tls) ? changed : [...changed, "tls"];
 }
 

@@ -26,8 +26,8 @@ export async function natsCluster(count) {
     node.start = () => {
       node.run = launch([programPath("nats-server"), "-c", config]);
     };
-    node.kill = () => {
-      node.run.child.kill("SIGKILL");
+    node.kill = (signal = "SIGKILL") => {
+      node.run.child.kill(signal);
       return node.run.ended;
     };
     node.start();

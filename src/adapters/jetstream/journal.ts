@@ -66,7 +66,9 @@ export class Journal {
   #fence = 0;
   #last = 0;
   #lastBegan = 0;
+  /** How far it has read or written, and the last fence up to there. */
   #applied = 0;
+  #appliedFence = 0;
   #purged = 0;
   readonly #turns = new Serial();
   readonly #queue: Write[] = [];
@@ -99,7 +101,7 @@ export class Journal {
       if (this.isUnsure) return this.#settle();
       this.isUnsure = true;
       await this.#putFence(note, this.#last);
-      [this.#applied, this.isUnsure] = [this.#last, false];
+      [this.#applied, this.#appliedFence, this.isUnsure] = [this.#last, this.#last, false];
     });
   }
 
@@ -121,7 +123,7 @@ export class Journal {
     };
     await Promise.all(Array.from({ length: readers }, read));
     const commits: Commit[] = [];
-    let fence = 0;
+    let fence = this.#appliedFence;
     for (const { seq, subject, data } of ranges.flat()) {
       const mark = subject.endsWith(".fence") ? undefined : decodeMark(data);
       if (mark && mark.fence < fence) continue;
@@ -129,7 +131,7 @@ export class Journal {
       if (mark) commits.push(await this.#decode(mark, seq));
       else this.cost += messageCost;
     }
-    this.#applied = through;
+    [this.#applied, this.#appliedFence] = [through, fence];
     return commits;
   }
 

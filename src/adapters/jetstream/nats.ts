@@ -30,7 +30,7 @@ export interface StreamConfig {
 export interface StreamInfo {
   config: StreamConfig;
   state: { first_seq: number; last_seq: number };
-  cluster?: { leader?: string; replicas?: { name: string; current: boolean; offline?: boolean }[] };
+  cluster?: { leader?: string; replicas?: { name: string; current: boolean; offline?: boolean; active: number }[] };
 }
 
 export interface Message {

@@ -173,8 +173,10 @@ const isSound = ({ state }: ReplicaStatus): boolean => state === "leader" || sta
 function serversOf({ cluster }: StreamInfo, alone: string | undefined): ReplicaStatus[] {
   return [
     { server: cluster?.leader ?? alone ?? "", state: "leader" },
-    ...(cluster?.replicas ?? []).map(({ name, current, offline }): ReplicaStatus => {
-      return { server: name, state: offline ? "offline" : current ? "current" : "behind" };
+    ...(cluster?.replicas ?? []).map(({ name, current, offline, active }): ReplicaStatus => {
+      // A server takes minutes to call a killed peer offline. `active` is its silence, in nanoseconds.
+      const isAway = offline || (!current && active / 1e6 > patienceMs);
+      return { server: name, state: isAway ? "offline" : current ? "current" : "behind" };
     }),
   ];
 }
