@@ -1,6 +1,5 @@
 import type { Client } from "../client/index.js";
 import type { ClusterStatus } from "../protocol/cluster.js";
-import type { LinkStatus } from "../protocol/resources/link.js";
 import type { Resource } from "../protocol/resources/resource.js";
 import type { SubscriptionStatus } from "../protocol/resources/subscription.js";
 import type { StoreStatus } from "../protocol/status.js";
