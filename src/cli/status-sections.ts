@@ -68,9 +68,9 @@ async function channelSection(client: Client): Promise<Section> {
 }
 
 /** What the lanes' figures do not explain. */
-function remarks({ name, status }: Resource<unknown, SubscriptionStatus>): string[] {
+function remarks({ name, status, managedBy }: Resource<unknown, SubscriptionStatus>): string[] {
   const { state, sink, consumers, backlog, deadLetters } = status;
-  const unattended = state === "active" && !sink && consumers === 0 && backlog > 0;
+  const unattended = state === "active" && !sink && consumers === 0 && backlog > 0 && managedBy !== "broker";
   return [
     state === "paused" && `is paused. To go on: tocsin resume ${name}`,
     state === "finished" && "has reached its limit, and is finished.",
@@ -81,7 +81,11 @@ function remarks({ name, status }: Resource<unknown, SubscriptionStatus>): strin
 }
 
 export function subscriptionSection(subscriptions: readonly Resource<unknown, SubscriptionStatus>[]): Section {
-  const laneRows = subscriptions.length > 0 ? laneTable(subscriptions) : "No subscriptions yet.";
+  // A gateway has one for each site, which is worth its rows only while it owes something.
+  const shown = subscriptions.filter(
+    ({ name, status }) => subscriptions.length === 1 || !name.startsWith("tocsin.site.") || status.backlog > 0,
+  );
+  const laneRows = shown.length > 0 ? laneTable(shown) : "No subscriptions yet.";
   return { json: { subscriptions }, paragraphs: [laneRows, lines(subscriptions.flatMap(remarks))] };
 }
 

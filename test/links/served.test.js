@@ -33,6 +33,11 @@ test("a link carries both ways under mapped names, keeps origins and bytes, and 
     (await hq.request("GET", "/metrics")).text,
     /tocsin_link_received_events_total\{link="oslo",side="accept"\} 1\n/,
   );
+  await oslo.close();
+  await publish(hq, "site.oslo.orders", { type: "order" });
+  const down = await cli.ok(["status"]);
+  assert.match(down, /oslo is down: .*tocsin\.site\.oslo +rest +1 /s);
+  assert.doesNotMatch(down, /no consumer/);
   assert.doesNotMatch((await hq.request("GET", "/v1/links")).text, /s3cret/);
   const asSite = await fetch(`${hq.url}/v1/network`, { headers: { authorization: "Bearer s3cret" } });
   assert.equal(asSite.status, 401);
