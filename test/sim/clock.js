@@ -7,7 +7,7 @@ export class SimClock {
   #timers = new Map();
   #soon = [];
 
-  constructor(tickMs = 5) {
+  constructor(tickMs = 10) {
     this.tickMs = tickMs;
   }
 

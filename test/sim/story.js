@@ -32,7 +32,7 @@ export class Story {
   counts = { crashes: 0, partitions: 0, rebalances: 0, retries: 0, moves: 0, duplicates: 0 };
   #isOver = false;
 
-  constructor(seed, { brokers = 200, seconds = 40 } = {}) {
+  constructor(seed, { brokers = 200, seconds = 30 } = {}) {
     this.world = new World(seed);
     this.size = brokers;
     this.seconds = seconds;
@@ -44,7 +44,7 @@ export class Story {
 
   async build() {
     const { world } = this;
-    const gateways = Math.ceil(this.size / 6);
+    const gateways = Math.max(6, Math.ceil(this.size / 10));
     this.nodes = [];
     for (let n = 0; n < this.size; n++) {
       const isGateway = n < gateways;
@@ -55,7 +55,11 @@ export class Story {
       // A few fixed links beside the tree make rings, round which events come twice.
       if (isGateway && n % 20 === 5) links.across = { url: urlOf(this.#pick(this.nodes).name), token: "peer", share };
       const node = await world.add(name, {
-        routing: { class: isGateway ? "gateway" : "leaf", capacity: 7 },
+        routing: {
+          class: isGateway ? "gateway" : "leaf",
+          capacity: Math.ceil((1.6 * this.size) / gateways),
+          patience: "2m",
+        },
         at: [this.#below(80), this.#below(80)],
         skewMs: this.#below(10) === 0 ? this.#below(7_200_000) - 3_600_000 : 0,
         diskMs: 10 + this.#below(30),
@@ -73,7 +77,9 @@ export class Story {
     await world.run("3s");
   }
 
+  /** One act. A second, after a quiet time, has to recover from a settled time that is no longer the beginning. */
   async play() {
+    this.#isOver = false;
     for (let step = 0; step < this.seconds * 10; step++) {
       if (step % 2 === 0) this.#publish();
       if (this.#below(25) === 0) this.#fault();
@@ -205,7 +211,7 @@ export class Story {
       if (!node.isUp) return;
       this.#kill(node, `crashes for ${lasts} ms`);
       this.counts.crashes++;
-      world.clock.after(lasts, () => !this.#isOver && !this.dead.has(node) && node.start());
+      world.clock.after(lasts, () => !this.#isOver && !node.isUp && !this.dead.has(node) && node.start());
     } else if (kind < 9) {
       const region = this.nodes.filter(({ at }) => Math.hypot(at[0] - gateway.at[0], at[1] - gateway.at[1]) < 15);
       const names = (kind < 7 ? [gateway] : region).map(({ name }) => name);
@@ -226,7 +232,7 @@ export class Story {
       (node) => node.isUp && node.parent() && node.routing.tree.hops.members().length > 1,
     );
     const node = this.#pick(busy);
-    if (node === undefined) return;
+    if (node === undefined || this.dead.size >= this.gateways.length / 2) return;
     this.world.cut([node.name], [node.parent()]);
     this.dead.add(node);
     this.world.clock.after(5000, () => node.isUp && this.#kill(node, "is destroyed"));

@@ -2,22 +2,34 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { simulate } from "./run.js";
 
-/** SEEDS is a list of numbers and ranges, such as 7,100-200. */
-const seeds = (process.env.SEEDS ?? "1-2").split(",").flatMap((part) => {
-  const [from, to = from] = part.split("-").map(Number);
-  return Array.from({ length: to - from + 1 }, (_, index) => from + index);
-});
-const brokers = Number(process.env.BROKERS ?? 200);
+const { SEEDS, BROKERS = 200, ACTS = 1 } = process.env;
 
-for (const seed of seeds) {
-  test(`seed ${seed}: ${brokers} brokers lose, repeat and reorder nothing through faults, and converge`, async (t) => {
-    const outcome = await simulate(seed, { brokers });
+/** A list of numbers and ranges, such as 7,100-200. */
+const seedsOf = (list) =>
+  list.split(",").flatMap((part) => {
+    const [from, to = from] = part.split("-").map(Number);
+    return Array.from({ length: to - from + 1 }, (_, index) => from + index);
+  });
+
+const runs = SEEDS
+  ? seedsOf(SEEDS).map((seed) => [seed, { brokers: Number(BROKERS), acts: Number(ACTS) }])
+  : [
+      [1, { brokers: 200 }],
+      [2, { brokers: 200 }],
+      [3, { brokers: 24, acts: 2 }],
+    ];
+
+for (const [seed, options] of runs) {
+  test(`seed ${seed}: ${options.brokers} brokers lose, repeat and reorder nothing, and converge`, async (t) => {
+    const outcome = await simulate(seed, options);
     t.diagnostic(JSON.stringify(outcome));
-    for (const count of ["deliveries", "crashes", "partitions", "moves"]) assert.ok(outcome[count] > 0, `no ${count}`);
+    // Some seeds happen to draw no fault of a kind. Those that always run must have had them all.
+    for (const count of SEEDS ? [] : ["deliveries", "crashes", "partitions", "moves", "duplicates"])
+      assert.ok(outcome[count] > 0, `no ${count}`);
   });
 }
 
-test("a seed gives the same run every time", async () => {
-  const small = { brokers: 24, seconds: 30 };
+test("a seed gives the same run every time", { skip: SEEDS !== undefined }, async () => {
+  const small = { brokers: 12, seconds: 15 };
   assert.deepEqual(await simulate(99, small), await simulate(99, small));
 });

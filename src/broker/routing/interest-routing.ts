@@ -187,7 +187,12 @@ export class InterestRouting implements LinkPart {
     if (talk === undefined || talk.offered === JSON.stringify(shared)) return;
     talk.offered = JSON.stringify(shared);
     const carried = neighbour.dialled ? [] : [...post.carried.keys()].filter((channel) => this.#isCarriedDown(channel));
-    neighbour.tell("routing.offer", { now: clock.now().wall, shared, carried, settled: this.host.settled(neighbour) });
+    neighbour.meeting?.session.tell("routing.offer", {
+      now: clock.now().wall,
+      shared,
+      carried,
+      settled: this.host.settled(neighbour),
+    });
   }
 
   #heardOffer(neighbour: Neighbour, offer: OfferMessage): void {

@@ -90,7 +90,12 @@ export class NextHops implements LinkPart {
         // A parent knows that much without being told.
         if (text === told || (told === "" && below.length === 0 && !parent.terms.join)) continue;
         this.#reported.set(parent, text);
-        parent.ask("routing.members", members).catch(() => undefined);
+        parent.ask("routing.members", members).catch(({ status }: TocsinError) => {
+          // Its queue was full. A parent that does not know the topic is not asked again.
+          if (status !== 503 || this.#reported.get(parent) !== text) return;
+          this.#reported.set(parent, "?");
+          this.report();
+        });
       }
     });
   }

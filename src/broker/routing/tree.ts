@@ -161,7 +161,7 @@ export class Tree implements LinkPart {
   /** Has this broker and all below it ask for a better parent. Says how many they are. */
   rebalance(): number {
     this.#joiner?.reconsider();
-    for (const child of this.#children.keys()) child.ask("routing.rebalance", null).catch(() => undefined);
+    for (const child of this.#children.keys()) child.meeting?.session.tell("routing.rebalance", null);
     return (
       new Set(this.hops.members().flatMap(({ name, ms }) => (ms === undefined ? [] : [name]))).size +
       Number(this.#joiner !== undefined)
@@ -221,7 +221,7 @@ export class Tree implements LinkPart {
     for (const [child, told] of this.#children) {
       if (told === text) continue;
       this.#children.set(child, text);
-      child.ask("routing.place", place).catch(() => undefined);
+      child.meeting?.session.tell("routing.place", place);
     }
   }
 

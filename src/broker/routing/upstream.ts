@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { covers } from "../../core/access/patterns.js";
 import { read } from "../../core/link/messages.js";
 import { SavedMap } from "../../core/state/saved-map.js";
 import type { LinkPart } from "../links/api.js";
@@ -78,8 +79,13 @@ export class Upstream implements LinkPart {
     this.offered(neighbour, []);
   }
 
+  /** Those that share something. A link beside a dynamic tree counts only for what the tree does not have. */
   #parents(): Neighbour[] {
-    return [...this.#offers].flatMap(([id]) => this.links.neighbours.get(id) ?? []);
+    const parents = [...this.#offers].flatMap(([id]) => this.links.neighbours.get(id) ?? []);
+    const offerOf = ({ id }: Neighbour): readonly string[] => this.#offers.get(id) ?? [];
+    const inTree = parents.filter(({ terms }) => terms.join).flatMap(offerOf);
+    const isNew = (pattern: string): boolean => !inTree.some((known) => covers(known, pattern));
+    return parents.filter((parent) => parent.terms.join || offerOf(parent).some(isNew));
   }
 
   #tell(only?: Neighbour): void {
@@ -90,7 +96,7 @@ export class Upstream implements LinkPart {
     for (const child of only ? [only] : this.#children.keys()) {
       if (this.#children.get(child) === cut.length > 0) continue;
       this.#children.set(child, cut.length > 0);
-      child.ask("routing.cut", { now: this.links.broker.clock.now().wall, since }).catch(() => undefined);
+      child.meeting?.session.tell("routing.cut", { now: this.links.broker.clock.now().wall, since });
     }
   }
 }
