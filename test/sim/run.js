@@ -42,7 +42,7 @@ export async function simulate(seed, { acts = 1, ...options }) {
     }
     return { events: story.events.length, deliveries, ...story.counts, digest: hash.digest("hex").slice(0, 12) };
   } catch (error) {
-    const again = `SEEDS=${seed} BROKERS=${story.size} ACTS=${acts} npm test -- test/sim`;
+    const again = `SEEDS=${seed} BROKERS=${story.size} ACTS=${acts} npm test -- sim/tree`;
     throw Object.assign(
       new Error(`Seed ${seed}: ${error.message}\nTo repeat it: ${again}\n${story.diary.join("\n")}`),
       { story },

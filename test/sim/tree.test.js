@@ -1,15 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { simulate } from "./run.js";
+import { seedsOf } from "./seeds.js";
 
 const { SEEDS, BROKERS = 200, ACTS = 1 } = process.env;
-
-/** A list of numbers and ranges, such as 7,100-200. */
-const seedsOf = (list) =>
-  list.split(",").flatMap((part) => {
-    const [from, to = from] = part.split("-").map(Number);
-    return Array.from({ length: to - from + 1 }, (_, index) => from + index);
-  });
 
 const runs = SEEDS
   ? seedsOf(SEEDS).map((seed) => [seed, { brokers: Number(BROKERS), acts: Number(ACTS) }])

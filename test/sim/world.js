@@ -24,7 +24,7 @@ export class World {
 
   /**
    * Options: `routing` and `declared`, as in a config file; `at`, its place on a map whose unit is a millisecond;
-   * `skewMs`, by which its clock is wrong; `diskMs`, what a write takes; and `wire(broker)`.
+   * `skewMs`, by which its clock is wrong; `diskMs`, what a write takes; and `wire(broker, links)`.
    */
   async add(name, { routing = {}, at = [0, 0], skewMs = 0, diskMs = 0, declared, wire } = {}) {
     const { clock } = this;
@@ -51,7 +51,7 @@ export class World {
         node.links = new Links(broker, { transport, isOpen: () => true, isAdministrator: async () => false });
         broker.addKind(new LinksKind(node.links));
         node.routing = new Routing(node.links, () => ({ advertise: urlOf(name), ...routing }));
-        return wire?.(broker);
+        return wire?.(broker, node.links);
       },
     });
     const started = () => {

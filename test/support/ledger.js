@@ -8,6 +8,11 @@ export class Ledger {
   latest = new Map();
   /** Each answer's deliveries were made at some time between `asked` and `answered`. */
   answers = [];
+  #now;
+
+  constructor(now = () => performance.now()) {
+    this.#now = now;
+  }
 
   /** The broker made the delivery after `since`, so it cannot have crossed a confirmation that came before that. */
   receive({ event, superseded }, since) {
@@ -18,12 +23,12 @@ export class Ledger {
 
   /** The answer to a pull. */
   receiveAll(items, asked) {
-    this.answers.push({ asked, answered: performance.now(), count: items.length });
+    this.answers.push({ asked, answered: this.#now(), count: items.length });
     for (const item of items) this.receive(item, asked);
   }
 
   confirm({ event }) {
-    if (!this.confirmed.has(event.id)) this.confirmed.set(event.id, performance.now());
+    if (!this.confirmed.has(event.id)) this.confirmed.set(event.id, this.#now());
   }
 
   /** The furthest that any run of answers went over what `allowed` gives for its length. */

@@ -1,9 +1,10 @@
 import { isSelected } from "../../dist/broker/ports/block-query.js";
 import { fingerprintBytes, StoreError } from "../../dist/broker/ports/store.js";
 
-/** What outlives a broker. A test may change `bytes`, the size of the disk. */
+/** What outlives a broker. A test may change `bytes`, the size of the disk, and what `others` take of it. */
 export class MemoryDisk {
   bytes = 1e12;
+  others = 0;
   channels = new Map();
   state = new Map();
 
@@ -38,6 +39,7 @@ export class MemoryStore {
 
   append(name, { blocks, fingerprints, checkpoints }) {
     return this.#write("append", () => {
+      if (this.disk.others >= this.disk.bytes) throw new StoreError("full", "The disk is full.");
       const channel = this.disk.channels.get(name) ?? { blocks: [], fingerprints: [] };
       const { first } = blocks[0].summary;
       checkAdjacent(blocks);
@@ -95,8 +97,8 @@ export class MemoryStore {
   }
 
   async usage() {
-    const { used, bytes } = this.disk;
-    return { usedBytes: used, diskBytes: bytes, freeBytes: Math.max(0, bytes - used) };
+    const { used, bytes, others } = this.disk;
+    return { usedBytes: used, diskBytes: bytes, freeBytes: Math.max(0, bytes - used - others) };
   }
 
   async close() {
