@@ -103,6 +103,16 @@ test("a clock that is unset, or leaps, raises an alarm and expires nothing", asy
   assert.deepEqual(await held(hq), ["old1", "new1"]);
 });
 
+test("the alarm of a fault that a restart has cured is cleared", async () => {
+  const hq = await testBroker();
+  hq.broker.health.raise("fan", 17, "It has stopped.");
+  await hq.clock.settle();
+  await hq.crash();
+  await hq.clock.advance("31s");
+  const states = (await hq.events("tocsin.health")).map(({ alarmstate = "firing" }) => alarmstate);
+  assert.deepEqual(states, ["firing", "cleared"]);
+});
+
 async function fill(hq, prefix, more, batches = 100) {
   for (let batch = 0; batch < batches; batch++) {
     await hq.publish("net", many(`${prefix}${batch}-`, 20, { data: "x".repeat(400), ...more }));

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { eventually } from "../support/eventually.js";
+import { serve } from "../support/serve.js";
 import { natsCluster, needsNats } from "./nats.js";
 import { leaderOf, loadedSubscriptions, members, patienceMs, underLoad } from "./rig.js";
 
@@ -10,15 +11,22 @@ test("on three nodes under load, the history is sound through every kind of faul
   const brokers = await members(t, { servers: cluster.servers }, ["a", "b"], { subscriptions: loadedSubscriptions });
   const load = await underLoad(t, brokers[0].url);
   await load.flowing();
+  const site = await serve({ name: "oslo", links: { up: { url: brokers[0].url, export: ["alerts"] } } }, { t });
+  await eventually(async () => assert.equal((await site.request("GET", "/v1/links/up")).body.status.state, "up"));
   const resumes = async (fault) => t.diagnostic(`After ${fault}, delivery resumed in ${await load.flowing()} s.`);
   const health = async () =>
     (await brokers[1].request("GET", "/v1/channels/tocsin.health/events")).body.items.map(({ event }) => event);
   const reported = (type, more = () => true) =>
     eventually(async () => assert.ok((await health()).some((event) => event.type === type && more(event))), patienceMs);
 
-  // The client was given only this address.
+  // The client and the site were given only this address.
   await brokers[0].kill();
   await resumes("SIGKILL of the leading broker");
+  await site.request("POST", "/v1/channels/alerts/events", { type: "fire" });
+  await eventually(async () => {
+    assert.equal((await brokers[1].request("GET", "/v1/channels/alerts/events")).body.items.length, 1);
+  }, patienceMs);
+  await site.kill();
   await reported("tocsin.cluster.broker");
   await brokers[0].start();
   await reported("tocsin.cluster.broker", ({ alarmstate }) => alarmstate === "cleared");

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { cliFor } from "../support/cli.js";
 import { eventually } from "../support/eventually.js";
-import { serve, tocsin } from "../support/serve.js";
+import { launch, serve, tocsin } from "../support/serve.js";
 import { natsCluster, needsNats } from "./nats.js";
 import { members, patienceMs, statusOf } from "./rig.js";
 
@@ -100,6 +100,13 @@ test("a lost replica is reported, and made again on a server that has room", nee
   }, 2 * patienceMs);
   assert.equal((await ask(a, "POST", "/v1/channels/new/events", { type: "t" })).status, 201);
   assert.equal((await ask(a, "GET", "/v1/channels/net/events")).body.items.length, 1);
+});
+
+test("the example starts a cluster with one command", needsNats, async (t) => {
+  const { child, output, ended } = launch([process.execPath, "examples/cluster.mjs"]);
+  t.after(() => child.kill() && ended);
+  const [, url] = await eventually(() => /Tocsin b is listening on (\S+),/.exec(output.stdout).slice(), patienceMs);
+  assert.match((await tocsin(["status", "--url", url])).stdout, /a \(leader.*b \(standby/);
 });
 
 test("an embedded broker refuses replication, and says what it needs", async (t) => {

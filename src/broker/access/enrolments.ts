@@ -85,7 +85,7 @@ export class Enrolments implements LinkPart {
   /** At the site. The proof names the invitation, so another broker that it dials cannot pass it on as its own. */
   prove({ terms, dialler }: Neighbour, nonce: unknown): Promise<string> | undefined {
     const invitation = invitationIn(terms.token)?.jti;
-    if (invitation === undefined || dialler?.url !== terms.url) return undefined;
+    if (invitation === undefined || !dialler?.addresses.includes(dialler.url ?? "")) return undefined;
     return this.identity.sign("proof", { nonce, invitation, key: this.identity.publicKey });
   }
 

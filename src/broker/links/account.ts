@@ -24,6 +24,8 @@ export interface Books {
   known?: Acquaintance;
   changed?: { change: SiteChange; at: string };
   lastContact?: number;
+  /** The addresses of its cluster, and the `url` under which they were learned. */
+  learned?: { url: string | undefined; addresses: string[] | undefined };
   offsetMs?: number;
   /** By its clock. */
   completeTo?: number;

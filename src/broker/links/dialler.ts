@@ -1,4 +1,5 @@
 import { connectionBytes } from "../../core/link/usage.js";
+import { withLearned } from "../../protocol/addresses.js";
 import { messageOf } from "../../protocol/problem.js";
 import type { Declarer } from "../kind.js";
 import type { LinkPart } from "./api.js";
@@ -19,10 +20,20 @@ export class Dialler {
   /** Dials since a session last stood for a while. */
   failures = 0;
   #running = false;
+  /** Counts up each time that an address fails. */
+  #choice = 0;
   /** Ends what it is doing now: dialling, meeting or pausing. */
   #turn = new AbortController();
 
   constructor(private readonly neighbour: Neighbour) {}
+
+  /** Where the broker that the spec names can be reached: as the spec says, and as that broker has said since. */
+  get addresses(): string[] {
+    const { terms, account } = this.neighbour;
+    const { url, addresses } = account.books.learned ?? {};
+    if (terms.url === undefined) return [];
+    return withLearned([terms.url, ...(terms.fallbacks ?? [])], (url === terms.url && addresses) || []);
+  }
 
   start(): void {
     if (this.#running) return;
@@ -52,6 +63,7 @@ export class Dialler {
         if (upMs >= steadyMs) this.failures = 0;
       } catch (error) {
         if (signal.aborted) continue;
+        this.#choice++;
         if (neighbour.error !== messageOf(error))
           broker.logger.warn({ link: neighbour.name, reason: messageOf(error) }, "A link could not be made");
         neighbour.error = messageOf(error);
@@ -77,7 +89,8 @@ export class Dialler {
     const { neighbour } = this;
     const { links, terms } = neighbour;
     const { broker } = links;
-    const url = (await this.#first((part) => part.address?.(neighbour))) ?? terms.url;
+    const { addresses } = this;
+    const url = (await this.#first((part) => part.address?.(neighbour))) ?? addresses[this.#choice % addresses.length];
     if (url === undefined) throw new Error("It has no address to dial.");
     this.url = url;
     signal.throwIfAborted();
@@ -97,6 +110,10 @@ export class Dialler {
         await session.retort("proof", (await this.#first((part) => part.prove?.(neighbour, challenge))) ?? null);
       const theirs = await hearHello(session, broker.name);
       if (!session.isOpen) throw new Error(await session.ended);
+      if (addresses.includes(url) && (theirs.addresses || neighbour.account.books.learned)) {
+        neighbour.account.books.learned = { url: terms.url, addresses: theirs.addresses };
+        this.#choice = Math.max(0, this.addresses.indexOf(url));
+      }
       neighbour.meet(session, theirs);
     } catch (error) {
       session.leave(messageOf(error));

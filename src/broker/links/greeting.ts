@@ -33,7 +33,7 @@ export function agree(wire: Wire, terms: LinkTerms, theirs: Hello): void {
   wire.flow.cap = Math.min(wishesOf(terms).bandwidth ?? none, theirs.bandwidth ?? none);
 }
 
-export function helloOf(name: string, lineage: Lineage, terms: LinkTerms, token?: string): unknown {
+export function helloOf(name: string, lineage: Lineage, terms: LinkTerms, token?: string): object {
   return { versions: [versions.least, versions.most], name, lineage, token, ...wishesOf(terms) };
 }
 

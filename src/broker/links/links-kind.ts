@@ -67,8 +67,8 @@ export class LinksKind implements Kind<LinkSpec, LinkStatus> {
     return ["token", "accept.token", ...(proxy?.includes("@") ? ["proxy"] : [])];
   }
 
-  privileged({ url, proxy, ca, token }: LinkSpec): unknown {
-    return { url, proxy, ca, token };
+  privileged({ url, fallbacks, proxy, ca, token }: LinkSpec): unknown {
+    return { url, fallbacks, proxy, ca, token };
   }
 
   open(): Promise<void> {

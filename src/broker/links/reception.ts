@@ -118,7 +118,8 @@ export class Reception {
     if (!session.isOpen) return;
     if (!links.isRunning || site.account.isDeleted || (via !== undefined && !this.doors.has(via)))
       throw new TocsinError("unavailable", "The link has been closed.");
-    session.tell("hello", helloOf(links.broker.name, links.lineage, site.terms));
+    const { name: own, addresses } = links.broker.info();
+    session.tell("hello", { ...helloOf(own, links.lineage, site.terms), ...(addresses.length > 0 && { addresses }) });
     site.meet(session, theirs);
   }
 

@@ -28,7 +28,7 @@ function destinations(value: unknown): unknown[] {
   if (!isContainer(value)) return [];
   return Object.entries(value)
     .sort(([a], [b]) => (a < b ? -1 : 1))
-    .flatMap(([key, member]) => (/^(url|host|server|proxy)$/.test(key) ? [member] : destinations(member)));
+    .flatMap(([key, member]) => (/^(url|fallbacks|host|server|proxy)$/.test(key) ? [member] : destinations(member)));
 }
 
 /** Puts the stored secrets back into a spec that was read, edited and sent again. */

@@ -72,6 +72,7 @@ const lineage = z.object({
 
 /** The first message of each side. The dialler's goes first. */
 export const hello = z.object({
+  addresses: z.array(z.string().max(2048)).max(1000).optional(),
   versions: z.tuple([count, count]),
   name,
   lineage,

@@ -74,6 +74,7 @@ const acceptSpec = z.strictObject({
 
 export const linkSpec = z.strictObject({
   url: brokerUrl.optional().describe("The broker to dial."),
+  fallbacks: z.array(brokerUrl).max(16).optional().describe("Other addresses of the same broker or cluster."),
   token: token.optional(),
   ca: z.string().min(1).optional().describe("Authorities to trust: PEM text or, in the config file, a path."),
   proxy: checked(checkProxy, "http://proxy.example:3128").optional().describe("An HTTP proxy to dial through."),
