@@ -2,7 +2,7 @@ import { Queue } from "../delivery/queue.js";
 import { mostPieceBytes } from "./packet.js";
 
 /** How long bulk bytes may stand in the network's queues, and so how long an alarm waits behind them. */
-const queueMs = 80;
+const queueMs = 100;
 /** What one piece takes on the link, which an alarm may have to wait on top. */
 const pieceMs = 30;
 const leastPiece = 384;
