@@ -16,6 +16,8 @@ export interface OtherKinds {
 
 /** What those who are no administrators may do with a kind. `maker` is the one of them who last set the spec. */
 export interface KindGuard<Spec> {
+  /** What the caller does not see looks absent, and not forbidden. */
+  readonly conceals?: boolean;
   sees(caller: Caller, name: string, spec: Spec, maker: Grant | undefined): boolean;
   /** Throws unless the caller may make, change or delete it. Asked of the old spec and the new. Without it, they may not. */
   admit?(caller: Caller, name: string, spec: Spec, maker: Grant | undefined): void;
@@ -57,6 +59,8 @@ export interface Kind<Spec = unknown, Status = unknown> extends KindDescription 
   status(name: string): Status | Promise<Status>;
   /** Names that exist with no spec, as channels do from their first use. */
   implicit?(): Iterable<string>;
+  /** For a kind that has many of those, or that knows them by other names too. */
+  isImplicit?(name: string): boolean;
   /** What to show as the spec of one of those. Default: `{}`. */
   implicitSpec?(name: string): unknown;
   /** Called in place of `remove` when it has left the config file. `keep` leaves it to the API, losing nothing. */

@@ -47,7 +47,8 @@ function readAuthority(path: string): string {
 /** The SDK's refusal, with advice for the command line in place of its own. */
 function explained(error: unknown): unknown {
   if (!(error instanceof TocsinError)) return error;
-  if (error.kind === "unauthenticated") return new Error(`${error.message} Use --token or TOCSIN_TOKEN.`);
+  if (error.kind === "unauthenticated")
+    return new Error(`${error.message} Use --token or TOCSIN_TOKEN.`, { cause: error });
   if (error.kind !== "unavailable") return error;
   const advice = 'Start one with "tocsin serve", or give its address with --url or TOCSIN_URL.';
   return new Error(error.message.replace(/Check that it is running.*/, advice).replace("`ca`", "--ca"));
@@ -57,7 +58,7 @@ function tellOfConnection(state: "up" | "down"): void {
   warn(state === "up" ? "The broker is back." : "Lost the broker. Trying again.");
 }
 
-async function open({ url, token, ca }: ClientFlags): Promise<Client> {
+export async function openClient({ url, token, ca }: ClientFlags): Promise<Client> {
   const urls = parseUrls(url || defaultUrl);
   const options = { token, ca: ca ? readAuthority(ca) : undefined, onConnection: tellOfConnection };
   // The SDK's own patience suits a request over a slow link, and is too long for an address that drops packets.
@@ -76,7 +77,7 @@ async function open({ url, token, ca }: ClientFlags): Promise<Client> {
 
 /** Connects, does the work, and closes. */
 export async function withClient<T>(flags: ClientFlags, work: (client: Client) => Promise<T>): Promise<T> {
-  const client = await open(flags);
+  const client = await openClient(flags);
   try {
     return await work(client);
   } finally {

@@ -7,6 +7,7 @@ import { formatSize } from "../protocol/units.js";
 import { harmless } from "./terminal.js";
 import { agentSection } from "./views/agent.js";
 import { alarmSection } from "./views/alarms.js";
+import { entitySection } from "./views/entities.js";
 import { groupSection } from "./views/groups.js";
 import { laneTable } from "./views/lanes.js";
 import { linkRemarks, networkTable } from "./views/network.js";
@@ -113,6 +114,7 @@ export const sections: readonly ((client: Client) => Promise<Section>)[] = [
   channelSection,
   groupSection,
   linkSection,
+  entitySection,
   async (client) => subscriptionSection(await client.list("subscriptions")),
   agentSection,
 ];

@@ -15,6 +15,9 @@ import { Settlements } from "./settlements.js";
 import type { Stream } from "./stream.js";
 import { type TailOptions, tail } from "./tail.js";
 import { Tokens } from "./tokens.js";
+import { Tracer } from "./tracing/entry.js";
+import type { Trace, TraceOptions, TrackOptions } from "./tracing/options.js";
+import type { Traced } from "./tracing/traced.js";
 import { after, closedError, deferred } from "./waiting.js";
 
 interface Parts {
@@ -33,6 +36,7 @@ export class Client extends Requests {
   readonly #stream: Stream | undefined;
   readonly #publisher: Publisher;
   readonly #host: ConsumerHost;
+  readonly #tracer: Tracer;
   #closing: Promise<void> | undefined;
 
   constructor({ http, stream, roundTripMs, retryForMs, maxQueueBytes }: Parts) {
@@ -40,6 +44,7 @@ export class Client extends Requests {
     this.transport = stream ? "websocket" : "http";
     this.history = new History(http);
     this.#stream = stream;
+    this.#tracer = new Tracer(http, stream !== undefined);
     this.#publisher = new Publisher(http, stream, retryForMs, maxQueueBytes);
     const settlements = new Settlements(http, stream, retryForMs);
     this.#host = {
@@ -86,6 +91,17 @@ export class Client extends Requests {
     return tail<Data>(this.#host.http, channel, options, this.#host.stoppers);
   }
 
+  /** Registers this process as an entity, which the broker pings until it exits or the client closes. Node only. */
+  trace(name: string, options: TraceOptions = {}): Promise<Traced> {
+    return this.#closing ? Promise.reject(closedError()) : this.#tracer.trace(name, options);
+  }
+
+  /** The state of each entity that matches, anywhere in the tree, and then its changes. Node only. */
+  track(pattern = "*", options: TrackOptions = {}): AsyncIterableIterator<Trace> {
+    if (this.#closing) throw closedError();
+    return this.#tracer.track(pattern, options);
+  }
+
   /** Resolves once every publish and acknowledgement made so far is settled. Each reports its own failure. */
   async flush(): Promise<void> {
     await Promise.all([this.#publisher.flush(), this.#host.settlements.flush()]);
@@ -100,6 +116,7 @@ export class Client extends Requests {
   async #close(timeoutMs: number): Promise<void> {
     const { http, settlements, stoppers } = this.#host;
     for (const stop of [...stoppers]) stop();
+    const parting = this.#tracer.close();
     const progress = (): number => this.#publisher.settledCalls + settlements.answered;
     const flushed = this.flush().then(() => true);
     for (let before = -1; before !== progress(); ) {
@@ -113,6 +130,7 @@ export class Client extends Requests {
     const detail = "The client closed before the broker confirmed these events. They may or may not be stored.";
     this.#publisher.abandon(new TocsinError("unavailable", detail));
     settlements.close();
+    await parting;
     this.#stream?.close();
     http.close();
   }

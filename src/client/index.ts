@@ -4,6 +4,7 @@ export { type Problem, type ProblemKind, TocsinError } from "../protocol/problem
 export type { Coverage, Group, MissingSite, Query, QueryAnswer, SequenceMatch, Stretch } from "../protocol/query.js";
 export type { AgentStatus, Reply, RequestResult, RequestSpec } from "../protocol/requests.js";
 export type { ChannelSpec, ChannelStatus } from "../protocol/resources/channel.js";
+export type { EntitySpec, EntityState, EntityStatus } from "../protocol/resources/entity.js";
 export type { LinkSpec, LinkStatus, NetworkStatus } from "../protocol/resources/link.js";
 export type { Resource } from "../protocol/resources/resource.js";
 export type { RoleSpec, RoleStatus } from "../protocol/resources/role.js";
@@ -25,3 +26,6 @@ export type { ConnectOptions } from "./options.js";
 export type { Page, ReadRecord } from "./records.js";
 export type { ReadOptions } from "./requests.js";
 export type { TailOptions } from "./tail.js";
+export { traceKey } from "./tracing/entry.js";
+export type { Trace, TraceKey, TraceOptions, TrackOptions } from "./tracing/options.js";
+export type { Traced } from "./tracing/traced.js";

@@ -173,4 +173,23 @@ export const limits = {
   requestDeadlineMs: 7 * 86_400_000,
   requestsRemembered: 50_000,
   requestsAtOnce: 64,
+  /** Entities of one broker; also those that it lists below it, and those whose traces pass it. */
+  entities: 100_000,
+  leastPingMs: 100,
+  mostPingMs: 3_600_000,
+  /** Trackers that one broker knows of, and those beyond one site. */
+  trackers: 2000,
+  trackersPerSite: 500,
+  /** Roles, readers or collections of a trace topic, and figures in a report. */
+  traceListItems: 64,
+  /** A signed topic, delegation, report or trace; a client's frame; and what may wait to be sent to a client. */
+  traceStatementBytes: 64 * KiB,
+  traceFrameBytes: MiB,
+  traceFrameMessages: 1000,
+  traceUnsentBytes: 16 * MiB,
+  /** Registrations and reports that wait to be checked, and those that may be refused in a second. */
+  traceChecks: 10_000,
+  traceChecksPerLine: 256,
+  traceStrikesPerLine: 10,
+  traceStrikesPerCaller: 100,
 } as const;

@@ -14,6 +14,7 @@ import { sinks } from "./features/sinks.js";
 import { snmp } from "./features/snmp.js";
 import { stream } from "./features/stream.js";
 import { syslog } from "./features/syslog.js";
+import { tracing } from "./features/tracing.js";
 
 /** Everything that a broker is wired with, in the order in which it starts. Each has a file in `features/`. */
 export const features: readonly Feature[] = [
@@ -27,6 +28,7 @@ export const features: readonly Feature[] = [
   stream,
   links,
   alarms,
+  tracing,
   agent,
   inputs,
   history,

@@ -85,6 +85,17 @@ export const rows = [
   }),
   row("DELETE /v1/groups/{name}/members/{lease}", "subscribe", { wrong: 404, mayLack: true }),
 
+  row("GET /v1/tracing", "anyone"),
+  row("POST /v1/tracing/lines", "token", { body: { version: 1 } }),
+  row("GET /v1/tracing/lines/{line}", "token", { mayLack: true }),
+  row("POST /v1/tracing/lines/{line}", "token", { body: [], mayLack: true }),
+  // No role of the fixture reaches an entity: test/tracing tries those that do.
+  row("POST /v1/entities/{name}/heartbeat", "administrator", { query: "?every=1h" }),
+  row("GET /v1/entities", "query", { wrong: 200 }),
+  row("PUT /v1/entities/{name}", "administrator", { body: {} }),
+  row("GET /v1/entities/{name}", "query", { wrong: 404 }),
+  row("DELETE /v1/entities/{name}", "administrator", { last: true }),
+
   row("POST /v1/tokens", "manage", { body: { subject: "s", roles: ["manage"] } }),
   row("GET /v1/tokens", "manage", { wrong: 200 }),
   row("POST /v1/tokens/revoke", "manage", { body: { subject: `${mark}-manage/s` }, wrong: 404 }),

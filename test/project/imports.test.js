@@ -22,7 +22,7 @@ const purePackages = {
   // Bundled into the page.
   console: ["preact", "preact/hooks"],
   // The SDK loads these only under Node, and only when it needs them.
-  client: ["ws", "node:http", "node:https"],
+  client: ["ws", "node:http", "node:https", "node:crypto"],
 };
 
 const outsideWorld = new RegExp(

@@ -66,6 +66,7 @@ export class Ledger {
 
   exists(name: string): boolean {
     if (this.declarations.has(name)) return true;
+    if (this.kind.isImplicit) return this.kind.isImplicit(name);
     for (const implicit of this.kind.implicit?.() ?? []) if (implicit === name) return true;
     return false;
   }

@@ -32,7 +32,9 @@ export class Warden {
 
   requireSight(name: string): void {
     this.requireExists(name);
-    if (!this.sees(name)) throw this.caller.refusal(`see ${this.ledger.kind.kind}/${name}`);
+    if (this.sees(name)) return;
+    if (this.ledger.kind.guard?.conceals) throw notFound(this.ledger.kind.kind, name, []);
+    throw this.caller.refusal(`see ${this.ledger.kind.kind}/${name}`);
   }
 
   /** It suggests no other names, which may be other people's. */

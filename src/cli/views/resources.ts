@@ -1,6 +1,7 @@
 import type { Kinds, Resource } from "../../protocol/resources/resource.js";
 import { formatSize } from "../../protocol/units.js";
 import { agentColumns } from "./agent.js";
+import { entityColumns } from "./entities.js";
 import { linkColumns } from "./network.js";
 import { amount, type Column, grouped, table, text } from "./table.js";
 
@@ -29,6 +30,7 @@ const subscriptions: Column<Known<"subscriptions">>[] = [
 /** A kind that is not here shows the plain values of its status. */
 const columnsByKind = new Map<string, readonly Column<never>[]>([
   ["channels", channels],
+  ["entities", entityColumns],
   ["links", linkColumns],
   ["subscriptions", subscriptions],
   ...agentColumns,

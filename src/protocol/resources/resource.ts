@@ -1,4 +1,5 @@
 import type { ChannelSpec, ChannelStatus } from "./channel.js";
+import type { EntitySpec, EntityStatus } from "./entity.js";
 import type { GroupSpec, GroupStatus } from "./group.js";
 import type { InhibitionSpec, InhibitionStatus } from "./inhibition.js";
 import type { InputSpec, InputStatus } from "./input.js";
@@ -28,6 +29,7 @@ export interface Resource<Spec = unknown, Status = unknown> {
 export interface Kinds {
   channels: { spec: ChannelSpec; status: ChannelStatus };
   subscriptions: { spec: SubscriptionSpec; status: SubscriptionStatus };
+  entities: { spec: EntitySpec; status: EntityStatus };
   groups: { spec: GroupSpec; status: GroupStatus };
   inputs: { spec: InputSpec; status: InputStatus };
   silences: { spec: SilenceSpec; status: SilenceStatus };

@@ -1,0 +1,66 @@
+import { z } from "zod";
+import { SavedMap } from "../../core/state/saved-map.js";
+import { entityStatus, names } from "../../protocol/resources/entity.js";
+import { name } from "../../protocol/resources/fields.js";
+import { placeOf } from "../../protocol/tracing/trace.js";
+import type { BrokerApi } from "../api.js";
+
+const prefix = "tracing/below/";
+
+/** An entity, as a broker lists it for the one above. With no `status`, it is gone. */
+export const listing = z.object({
+  entity: name,
+  broker: name,
+  status: entityStatus.optional(),
+  allow: names.optional(),
+  /** It may be tracked from any broker, and not only from those above it. */
+  isSpread: z.boolean().optional(),
+});
+export type Listing = z.infer<typeof listing>;
+
+/** `via` is the id of the neighbour that listed it. */
+export type Row = Listing & { readonly status: NonNullable<Listing["status"]>; readonly via: string };
+
+/** The entities of the brokers below, as last heard. It is kept, so that a site that is lost stays accounted for. */
+export class Directory {
+  rows = new SavedMap<Row>(prefix);
+  /** The places of those with each name. */
+  readonly #places = new Map<string, Set<string>>();
+
+  constructor(private readonly broker: BrokerApi) {}
+
+  async open(): Promise<void> {
+    this.rows = new SavedMap(prefix, await this.broker.state.read(prefix));
+    for (const row of this.rows.values()) this.#index(row);
+  }
+
+  /** By `NAME@BROKER`, or by a name that only one has. */
+  find(text: string): Row | undefined {
+    const [only = text, other] = this.#places.get(text) ?? [];
+    return other === undefined ? this.rows.get(only) : undefined;
+  }
+
+  set(row: Row): void {
+    this.rows.set(placeOf(row), row);
+    this.#index(row);
+  }
+
+  delete(row: Row): void {
+    const places = this.#places.get(row.entity);
+    this.rows.delete(placeOf(row));
+    if (places?.delete(placeOf(row)) && places.size === 0) this.#places.delete(row.entity);
+  }
+
+  via(neighbour: string): Row[] {
+    return [...this.rows.values()].filter(({ via }) => via === neighbour);
+  }
+
+  /** A save that fails is made with the next. */
+  save(): void {
+    this.broker.state.save(this.rows).catch(() => undefined);
+  }
+
+  #index(row: Row): void {
+    this.#places.set(row.entity, (this.#places.get(row.entity) ?? new Set<string>()).add(placeOf(row)));
+  }
+}

@@ -1,0 +1,103 @@
+import { buildDraft } from "../../core/events/build.js";
+import type { Draft } from "../../core/log/draft.js";
+import { SavedMap } from "../../core/state/saved-map.js";
+import { messageOf } from "../../protocol/problem.js";
+import { formatTime } from "../../protocol/time.js";
+import type { BrokerApi } from "../api.js";
+import type { Cancel } from "../ports/clock.js";
+import type { Entity, Standing } from "./entity.js";
+
+const prefix = "tracing/entities/";
+const entitiesChannel = "tocsin.entities";
+const retryMs = 1000;
+const batchEvents = 1000;
+
+/**
+ * Keeps each entity's standing, and puts each change on `tocsin.entities`. The standing goes first and notes the event
+ * as untold, so that neither a crash nor a full disk can lose an alarm or its clear.
+ */
+export class Journal {
+  #saved = new SavedMap<Standing>(prefix);
+  #waiting: (readonly [Entity, Draft])[] = [];
+  #writing: Promise<void> | undefined;
+  #cancelRetry: Cancel | undefined;
+  #isStopped = false;
+
+  constructor(private readonly broker: BrokerApi) {}
+
+  async open(): Promise<Iterable<[string, Standing]>> {
+    this.#saved = new SavedMap(prefix, await this.broker.state.read(prefix));
+    return this.#saved;
+  }
+
+  keep(entity: Entity, changes: Partial<Standing>): void {
+    entity.standing = { ...entity.standing, ...changes };
+    this.#saved.set(entity.name, entity.standing);
+    this.broker.state.note(this.#saved);
+  }
+
+  forget(entity: Entity): void {
+    this.#saved.delete(entity.name);
+    this.broker.state.note(this.#saved);
+  }
+
+  /** Resolves once all that has been kept is durable. */
+  save(): Promise<void> {
+    return this.broker.state.save(this.#saved);
+  }
+
+  tell(entity: Entity): void {
+    this.#waiting.push([entity, this.#draftOf(entity)]);
+    if (this.#cancelRetry === undefined) this.#writing ??= this.#write();
+  }
+
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    this.#cancelRetry?.();
+    await this.#writing;
+    await this.save().catch(() => undefined);
+  }
+
+  async #write(): Promise<void> {
+    const { channels, clock, logger } = this.broker;
+    try {
+      do {
+        const batch = this.#waiting.slice(0, batchEvents);
+        await this.save();
+        const drafts = batch.map(([, draft]) => draft);
+        if (drafts.length > 0) await channels.record(entitiesChannel, drafts, "tocsin");
+        this.#waiting.splice(0, batch.length);
+        for (const [entity, { id }] of batch)
+          if (this.#saved.get(entity.name)?.untold === id) this.keep(entity, { untold: undefined });
+      } while (this.#waiting.length > 0);
+    } catch (error) {
+      logger.warn({ error: messageOf(error) }, "The changes of entities wait for the store");
+      // Only each entity's latest change waits, which bounds the queue.
+      this.#waiting = this.#waiting.filter(([entity, { id }]) => entity.standing.untold === id);
+      if (!this.#isStopped) this.#cancelRetry = clock.after(retryMs, () => this.#retry());
+    }
+    this.#writing = undefined;
+  }
+
+  #retry(): void {
+    this.#cancelRetry = undefined;
+    this.#writing ??= this.#write();
+  }
+
+  #draftOf({ name, standing, spec }: Entity): Draft {
+    const { change, previous, since, untold, alarm } = standing;
+    const { state, reason, exitStatus } = change;
+    const broker = this.broker.name;
+    const quietly = state === "suspected" ? 13 : 9;
+    const event = {
+      id: untold,
+      type: `tocsin.entity.${state}`,
+      subject: name,
+      time: formatTime(since),
+      severitynumber: alarm === "firing" ? (spec?.severity ?? 21) : quietly,
+      ...(alarm && { alarmkey: `${broker}/tocsin/entity/${name}`, alarmstate: alarm }),
+      data: { message: `${name}: ${state}.${reason ? ` ${reason}` : ""}`, broker, state, previous, reason, exitStatus },
+    };
+    return buildDraft(event, { source: `/tocsin/${broker}`, now: since, newId: () => this.broker.newId() });
+  }
+}

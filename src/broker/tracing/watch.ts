@@ -1,0 +1,166 @@
+import { Agenda } from "../../core/alarms/agenda.js";
+import { Attention, tickMs } from "../../core/tracing/attention.js";
+import { afterGrace, never, nextVerdictAt, verdictAt } from "../../core/tracing/deadline.js";
+import { TocsinError } from "../../protocol/problem.js";
+import { formatDuration, parseDuration } from "../../protocol/units.js";
+import type { Cancel } from "../ports/clock.js";
+import type { Entities } from "./entities.js";
+import type { Change, Entity, Session } from "./entity.js";
+
+/** How long an entity has to register, by default: once it is declared, and beyond its pings after a restart. */
+const [firstGraceMs, returnGraceMs] = [60_000, 10_000];
+const leastHeartbeatGraceMs = 2000;
+/** How long one that has exited, and was never declared, stays listed. */
+const keptExitedMs = 7 * 86_400_000;
+
+/** Pings the entities, awaits their heartbeats, and judges their silence. */
+export class Watch {
+  readonly #attention = new Attention();
+  readonly #agenda = new Agenda<Entity>();
+  #cancel: Cancel | undefined;
+  #isRunning = false;
+
+  constructor(private readonly entities: Entities) {}
+
+  get now(): number {
+    return this.#attention.at(this.entities.broker.clock.now().mono);
+  }
+
+  /** Nobody is blamed for the time that the broker was away, but whoever was running must return. */
+  start(): void {
+    this.#isRunning = true;
+    for (const entity of this.entities.all.values()) {
+      const { untold, papers, heartbeat } = entity.standing;
+      if (untold) this.entities.journal.tell(entity);
+      const isOver = entity.state === "exited" || entity.state === "failed";
+      const isUnknown = heartbeat ? this.#wall > heartbeat.at + this.#everyMs(entity, heartbeat.everyMs) : papers;
+      if (!isOver && isUnknown)
+        this.entities.enter(entity, { state: "unreachable", reason: "The broker has restarted." });
+      this.expect(entity);
+    }
+  }
+
+  stop(): void {
+    this.#isRunning = false;
+    this.#cancel?.();
+  }
+
+  /** Sets the time by which one that has no session must be heard from. */
+  expect(entity: Entity): void {
+    if (!this.#isRunning || entity.session) return;
+    const { heartbeat, intervalMs } = entity.standing;
+    const given = entity.spec?.grace === undefined ? undefined : parseDuration(entity.spec.grace);
+    const everyMs = this.#everyMs(entity, heartbeat?.everyMs);
+    if (entity.state === "exited" || entity.state === "failed") {
+      entity.deadline = never;
+    } else if (everyMs > 0) {
+      const spent = heartbeat && entity.state !== "unreachable" ? Math.max(0, this.#wall - heartbeat.at) : 0;
+      entity.deadline = afterGrace(this.now + everyMs - spent, given ?? Math.max(everyMs / 10, leastHeartbeatGraceMs));
+    } else {
+      const graceMs = given ?? (intervalMs === undefined ? firstGraceMs : returnGraceMs + 4 * intervalMs);
+      entity.deadline = { ...never, failAt: this.now + graceMs };
+    }
+    this.#schedule(entity);
+  }
+
+  begin(entity: Entity, session: Session): void {
+    entity.session?.peer?.drop();
+    entity.session = session;
+    this.heard(entity);
+    this.#attend(entity);
+  }
+
+  heard(entity: Entity): void {
+    entity.lastHeard = this.#wall;
+    if (entity.session) this.entities.enter(entity, entity.session.said);
+  }
+
+  end(entity: Entity, change: Change): void {
+    entity.session?.peer?.drop();
+    entity.session = undefined;
+    this.entities.enter(entity, change);
+    this.expect(entity);
+  }
+
+  /** A call of the heartbeat URL. */
+  beat(name: string, every: string | undefined, exitStatus: number): Entity {
+    const known = this.entities.all.get(name);
+    if (known?.isHeld || known?.spec?.owner)
+      throw new TocsinError("conflict", `${name} is an entity that registers. Give the job a name of its own.`);
+    const given = known?.spec?.every ?? every;
+    const everyMs = given === undefined ? known?.standing.heartbeat?.everyMs : parseDuration(given);
+    if (everyMs === undefined)
+      throw new TocsinError("invalid", `Say how often ${name} runs: add ?every=1h, or declare it with "every".`);
+    const entity = this.entities.named(name);
+    const isNew = entity.standing.heartbeat === undefined;
+    entity.lastHeard = undefined;
+    this.entities.journal.keep(entity, { heartbeat: { at: this.#wall, everyMs }, papers: undefined });
+    const failure = { state: "failed", exitStatus, reason: `It ended with status ${exitStatus}.` } as const;
+    this.end(entity, exitStatus === 0 ? { state: "ready" } : failure);
+    if (isNew) this.entities.described(entity);
+    return entity;
+  }
+
+  get #wall(): number {
+    return this.entities.broker.clock.now().wall;
+  }
+
+  #everyMs({ spec }: Entity, otherwise = 0): number {
+    return spec?.every === undefined ? otherwise : parseDuration(spec.every);
+  }
+
+  #forgottenAt({ state, spec, standing }: Entity): number {
+    const isKept = state !== "exited" || spec !== undefined || standing.alarm === "firing";
+    return isKept ? Number.POSITIVE_INFINITY : standing.since + keptExitedMs;
+  }
+
+  #schedule(entity: Entity, now = this.now): void {
+    const { session } = entity;
+    const at = Math.min(
+      nextVerdictAt(session?.detector.deadline ?? entity.deadline, now),
+      session?.detector.nextPingAt ?? now + Math.max(tickMs, this.#forgottenAt(entity) - this.#wall),
+    );
+    if (at >= entity.dueAt) return;
+    entity.dueAt = at;
+    this.#agenda.add(at, entity);
+    if (this.#isRunning) this.#cancel ??= this.entities.broker.clock.after(tickMs, () => this.#tick());
+  }
+
+  #tick(): void {
+    const { clock } = this.entities.broker;
+    const now = this.#attention.tick(clock.now().mono);
+    for (let entity = this.#agenda.take(now); entity; entity = this.#agenda.take(now)) {
+      if (entity.dueAt > now || this.entities.all.get(entity.name) !== entity) continue;
+      entity.dueAt = Number.POSITIVE_INFINITY;
+      this.#attend(entity, now);
+    }
+    this.#cancel = this.#agenda.size > 0 ? clock.after(tickMs, () => this.#tick()) : undefined;
+  }
+
+  #attend(entity: Entity, now = this.now): void {
+    const { session } = entity;
+    const wall = this.#wall;
+    if (this.#forgottenAt(entity) <= wall) return void this.entities.remove(entity);
+    if (session && (entity.topic?.exp ?? 0) * 1000 <= wall)
+      return void this.end(entity, { state: "exited", reason: "The lifetime of its topic is over." });
+    // It must register again, with a new delegation, or its silence will tell.
+    if ((entity.standing.papers?.expires ?? 0) <= wall) session?.peer?.drop();
+    const ping = session?.detector.ping(now, wall);
+    if (ping) session?.peer?.ping(ping);
+    const state = verdictAt(session?.detector.deadline ?? entity.deadline, now);
+    if (state && state !== entity.state) this.entities.enter(entity, { state, reason: this.#reasonFor(entity) });
+    if (state === "failed" && !session?.peer) {
+      entity.session = undefined;
+      entity.deadline = never;
+    }
+    this.#schedule(entity, now);
+  }
+
+  #reasonFor(entity: Entity): string {
+    const { session, standing } = entity;
+    if (session) return session.peer ? "It does not answer pings." : "Its connection has ended.";
+    const everyMs = this.#everyMs(entity, standing.heartbeat?.everyMs);
+    if (everyMs > 0) return `Its heartbeat, due every ${formatDuration(everyMs)}, has not come.`;
+    return standing.papers ? "It has not returned since the broker restarted." : "It has never registered.";
+  }
+}

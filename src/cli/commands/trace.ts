@@ -1,0 +1,104 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Client, TocsinError, type Traced, type TraceOptions } from "../../client/index.js";
+import { limits } from "../../protocol/limits.js";
+import { messageOf } from "../../protocol/problem.js";
+import { parseDuration } from "../../protocol/units.js";
+import { parseName } from "../arguments.js";
+import { type ClientFlags, clientFlags, openClient, withClient } from "../connection.js";
+import { UsageError } from "../failure.js";
+import { interruption } from "../interrupt.js";
+import { warn } from "../terminal.js";
+import { readTraceKey } from "../trace-key-file.js";
+import { type Ending, Wrapped } from "../wrapped.js";
+
+interface Flags extends ClientFlags, Pick<TraceOptions, "interval" | "allow" | "distribution"> {
+  key?: string;
+  reader?: string[];
+  collection?: string[];
+}
+
+const retryMs = 2000;
+
+function parseInterval(text: string): number {
+  try {
+    const ms = parseDuration(text);
+    if (ms >= limits.leastPingMs && ms <= limits.mostPingMs) return ms;
+  } catch {}
+  throw new InvalidArgumentError("Write a duration from 100ms to 1h, as in 5s.");
+}
+
+const another = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+
+function optionsOf({ interval, key, allow, reader, collection, distribution }: Flags): TraceOptions {
+  const onError = ({ message }: Error): void => warn(`tocsin: ${message}`);
+  const secret = key ? readTraceKey(key) : undefined;
+  return { interval, key: secret, allow, readers: reader, collections: collection, distribution, onError };
+}
+
+function isRefusal(error: unknown): boolean {
+  const cause = error instanceof Error ? (error.cause ?? error) : error;
+  return cause instanceof UsageError || (cause instanceof TocsinError && cause.status < 429);
+}
+
+function tellEnding(traced: Traced, { status, signal, isAsked, error }: Ending): Promise<void> {
+  if (error) return traced.fail(`It could not be started: ${error}`.slice(0, 500));
+  if (isAsked || status === 0) return traced.exit();
+  return signal ? traced.fail(`It was killed by ${signal}.`) : traced.exit(status, `It ended with status ${status}.`);
+}
+
+/** A refusal keeps the command from starting. A broker that is away does not: it is told once it is back. */
+async function wrap(name: string, words: readonly string[], flags: Flags): Promise<never> {
+  const options = optionsOf(flags);
+  let wrapped: Wrapped | undefined;
+  let client: Client | undefined;
+  const register = async (): Promise<Traced> => {
+    client ??= await openClient(flags);
+    return client.trace(name, {
+      ...options,
+      state: wrapped ? "ready" : "initializing",
+      isAlive: () => !wrapped?.isStopped,
+    });
+  };
+  let traced = await register().catch((error: unknown) => {
+    if (isRefusal(error)) throw error;
+    warn(`tocsin: ${messageOf(error)} The command runs, and is traced once the broker answers.`);
+    return undefined;
+  });
+  wrapped = new Wrapped(words);
+  void wrapped.started.then(async () => {
+    await traced?.setState("ready").catch(() => undefined);
+    while (traced === undefined)
+      traced = await sleep(retryMs)
+        .then(register)
+        .catch(() => undefined);
+  });
+  const ending = await wrapped.ended;
+  if (ending.error) warn(`tocsin: ${ending.error}`);
+  if (traced) await tellEnding(traced, ending).catch((error: unknown) => warn(`tocsin: ${messageOf(error)}`));
+  return process.exit(ending.status);
+}
+
+export function define(command: Command): void {
+  command
+    .usage("[options] <name> [-- command...]")
+    .argument("<name>", "The entity", parseName)
+    .argument("[command...]", "Run this, and trace it. Without one, the entity lasts until this program is stopped")
+    .option("--interval <duration>", "Between pings; default 5s", parseInterval)
+    .addOption(new Option("--key <file>", "Sign with this key, and not with a new one").env("TOCSIN_TRACE_KEY"))
+    .option("--allow <role>", "Only this role may find and track it; may be repeated", another)
+    .option("--reader <key>", "Encrypt its traces for this key; may be repeated", another)
+    .option("--collection <name>", "Put it in this collection; may be repeated", another)
+    .addOption(new Option("--distribution <reach>", "How far its traces spread").choices(["local", "up", "tree"]));
+  clientFlags(command).action(async (name: string, words: string[], flags: Flags) => {
+    if (words.length > 0) return wrap(name, words, flags);
+    await withClient(flags, async (client) => {
+      const stopped = once(interruption(), "abort");
+      const traced = await client.trace(name, optionsOf(flags));
+      warn(`${name} is traced at ${client.url}. Stop this program to let it exit.`);
+      await stopped;
+      await traced.exit();
+    });
+  });
+}

@@ -1,0 +1,56 @@
+import { TocsinError } from "../../protocol/problem.js";
+import type { Suite } from "../../protocol/tracing/suite.js";
+import type { Http } from "../http.js";
+import type { Lines } from "./lines.js";
+import type { Trace, TraceKey, TraceOptions, TrackOptions } from "./options.js";
+import type { Traced } from "./traced.js";
+
+async function loadSuite(): Promise<Suite> {
+  if (globalThis.process?.versions?.node) return (await import("./node-suite.js")).nodeSuite();
+  throw new TocsinError("invalid", 'Tracing needs Node. In a browser, read the states with list("entities").');
+}
+
+/** A new key for an entity or a tracker, or the public halves of one whose secret is given. */
+export async function traceKey(given?: string): Promise<TraceKey> {
+  if (given !== undefined && !/^[\w-]{43}$/.test(given))
+    throw new TocsinError("invalid", "That is not the secret of a trace key, which has 43 characters.");
+  const suite = await loadSuite();
+  const secret = given ?? suite.secret();
+  return { secret, owner: suite.signer(secret).publicKey, reader: suite.agreer(secret).publicKey };
+}
+
+/** A client's way into tracing, which is loaded only when it is used. */
+export class Tracer {
+  #lines: Promise<Lines> | undefined;
+
+  constructor(
+    private readonly http: Http,
+    private readonly hasSockets: boolean,
+  ) {}
+
+  async trace(name: string, options: TraceOptions): Promise<Traced> {
+    const lines = await this.#load();
+    return (await import("./traced.js")).Traced.start(lines, name, options);
+  }
+
+  async *track(pattern: string, options: TrackOptions): AsyncGenerator<Trace, void> {
+    const lines = await this.#load();
+    yield* (await import("./track.js")).track(lines, pattern, options);
+  }
+
+  /** Undefined if it was never used. */
+  close(): Promise<void> | undefined {
+    return this.#lines?.then(
+      (lines) => lines.close(),
+      () => {},
+    );
+  }
+
+  #load(): Promise<Lines> {
+    this.#lines ??= Promise.all([loadSuite(), import("./lines.js"), import("./wire.js")]).then(
+      ([suite, { Lines }, { dialSocket, dialPolls }]) =>
+        new Lines(suite, (events) => (this.hasSockets ? dialSocket : dialPolls)(this.http, events)),
+    );
+    return this.#lines;
+  }
+}
