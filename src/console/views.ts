@@ -2,8 +2,12 @@ import type { JSX } from "preact";
 import type { IconName } from "./parts/icon.js";
 import type { Params } from "./place.js";
 import type { Session } from "./session.js";
+import { Access } from "./views/access.js";
 import { Alarms } from "./views/alarms.js";
+import { Events } from "./views/events.js";
+import { Network } from "./views/network.js";
 import { Overview } from "./views/overview.js";
+import { Subscriptions } from "./views/subscriptions.js";
 
 interface View {
   readonly path: string;
@@ -16,4 +20,14 @@ interface View {
 export const views: readonly View[] = [
   { path: "overview", title: "Overview", icon: "gauge", isFor: (it) => it.reads, Page: Overview },
   { path: "alarms", title: "Alarms", icon: "bell", isFor: (it) => it.may("query"), Page: Alarms },
+  {
+    path: "events",
+    title: "Events",
+    icon: "list",
+    isFor: (it) => it.may("query") || it.may("subscribe"),
+    Page: Events,
+  },
+  { path: "subscriptions", title: "Subscriptions", icon: "lanes", isFor: (it) => it.reads, Page: Subscriptions },
+  { path: "network", title: "Network", icon: "tree", isFor: (it) => it.seesAll, Page: Network },
+  { path: "access", title: "Access", icon: "lock", isFor: () => true, Page: Access },
 ];

@@ -1,12 +1,14 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { connect } from "../../client/index.js";
 import { startBroker } from "../../server/index.js";
 import { startReceiver } from "../demo/receiver.js";
+import { startSites } from "../demo/sites.js";
 import { tellStory } from "../demo/story.js";
 import { summarize } from "../demo/summary.js";
+import { makeTrouble } from "../demo/troubles.js";
 import { exitStatus } from "../failure.js";
 import { print, printJson } from "../terminal.js";
 
@@ -15,19 +17,48 @@ function parseSeconds(text: string): number {
   throw new InvalidArgumentError("Write a whole number from 1 to 3600.");
 }
 
+interface Flags {
+  seconds: number;
+  json?: boolean;
+  sites?: boolean;
+  listen?: string;
+}
+
 export function define(command: Command): void {
   command
     .option("--seconds <seconds>", "How long the storm lasts", parseSeconds, 14)
     .option("--json", "Print only the measurements, as JSON")
-    .action(({ seconds, json }: { seconds: number; json?: boolean }) => demo(seconds, json === true));
+    .addOption(
+      new Option("--sites", "Run a small network in trouble, to explore in the console").conflicts(["seconds", "json"]),
+    )
+    .addOption(
+      new Option("--listen <host:port>", "Where its console is; default 127.0.0.1:7717").implies({ sites: true }),
+    )
+    .action(({ seconds, json, sites, listen = "127.0.0.1:7717" }: Flags) =>
+      sites ? explore(listen) : demo(seconds, json === true),
+    );
 }
 
-async function demo(seconds: number, json: boolean): Promise<void> {
+/** `interrupted` is the exit status on Ctrl-C. */
+function temporaryData(interrupted: number): string {
   const data = mkdtempSync(join(tmpdir(), "tocsin-demo-"));
   // On exit, so that Ctrl-C and a closed pipe leave nothing behind either.
   process.on("exit", () => rmSync(data, { recursive: true, force: true, maxRetries: 3 }));
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(exitStatus.failed));
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(interrupted));
+  return data;
+}
 
+async function explore(listen: string): Promise<void> {
+  const sites = await startSites(temporaryData(exitStatus.done), listen);
+  await print(
+    `Four real brokers are running: hq, and the sites oslo, depot and rig.\n\n  The console: ${sites.hq.url}\n`,
+  );
+  await print("Ctrl-C ends them, and removes their data.\n");
+  await makeTrouble(sites, (words) => print(`${new Date().toTimeString().slice(0, 8)}  ${words}`));
+}
+
+async function demo(seconds: number, json: boolean): Promise<void> {
+  const data = temporaryData(exitStatus.failed);
   const say = (text: string): unknown => json || print(text);
   const broker = await startBroker({ name: "demo", data, listen: "127.0.0.1:0", log: { level: "error" } });
   const receiver = await startReceiver();

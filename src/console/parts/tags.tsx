@@ -14,7 +14,7 @@ const icons: Record<Tone, IconName> = {
 
 interface TagProps {
   readonly tone: Tone;
-  readonly icon?: IconName;
+  readonly icon?: IconName | undefined;
   readonly children: ComponentChildren;
 }
 

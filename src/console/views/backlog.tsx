@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { SubscriptionStatus } from "../../client/index.js";
 import { seconds } from "../format.js";
+import { Empty } from "../parts/panel.js";
 import { Tag } from "../parts/tags.js";
 
 interface Draining {
@@ -22,4 +23,12 @@ export function SubscriptionState({ status }: { status: SubscriptionStatus }): J
   if (sink?.state === "down") return <Tag tone="bad">sink down</Tag>;
   if (!sink && consumers === 0 && backlog > 0) return <Tag tone="warn">no consumer</Tag>;
   return <Tag tone="good">active</Tag>;
+}
+
+export function NoSubscriptions(): JSX.Element {
+  return (
+    <Empty command={`echo '{"subscriptions": {"tickets": {"channel": "network"}}}' | tocsin apply -f -`}>
+      There is no subscription yet. To make one:
+    </Empty>
+  );
 }

@@ -14,7 +14,7 @@ import { type Pulse, type Subscription, sum, usePulse } from "../pulse.js";
 import { useSession } from "../session.js";
 import { AlarmTable } from "./alarm-table.js";
 import { raiseCommand } from "./alarms.js";
-import { drainOf, SubscriptionState } from "./backlog.js";
+import { drainOf, NoSubscriptions, SubscriptionState } from "./backlog.js";
 
 interface Trouble {
   readonly words: string;
@@ -134,7 +134,7 @@ function Backlogs({ subscriptions }: { subscriptions: readonly Subscription[] })
   return (
     <Panel title="Largest backlogs">
       {subscriptions.length === 0 ? (
-        <Empty command="tocsin sub tickets --channel network">There is no subscription yet.</Empty>
+        <NoSubscriptions />
       ) : (
         <Table<Subscription>
           rows={subscriptions.toSorted((a, b) => b.status.backlog - a.status.backlog).slice(0, 6)}

@@ -1,4 +1,4 @@
-import { severity } from "../../protocol/event.js";
+import { severityLanes, takesAll } from "../../protocol/lanes.js";
 import { SpecError } from "../../protocol/resources/check.js";
 import type { LaneSpec, SubscriptionSpec } from "../../protocol/resources/subscription.js";
 import { parseDuration } from "../../protocol/units.js";
@@ -37,13 +37,6 @@ export interface Plan extends AllowanceSpec {
   readonly maxAttempts: number;
   readonly paused: boolean;
 }
-
-const severityLanes: readonly LaneSpec[] = [
-  { name: "critical", filter: `severitynumber >= ${severity.critical}` },
-  { name: "error", filter: `severitynumber >= ${severity.error}` },
-];
-
-const takesAll = (lane: LaneSpec): boolean => lane.filter === undefined && Object.keys(lane.match ?? {}).length === 0;
 
 /** The lanes as written, and after them one for the events that none of them takes. */
 export function lanesOf({ lanes = [...severityLanes] }: Pick<SubscriptionSpec, "lanes">): LaneSpec[] {

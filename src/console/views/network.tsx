@@ -1,0 +1,124 @@
+import type { JSX } from "preact";
+import type { Client, Resource } from "../../client/index.js";
+import type { LinkSpec, LinkStatus, NeighbourStatus, SiteStatus } from "../../protocol/resources/link.js";
+import { formatDuration, formatSize, parseBandwidth } from "../../protocol/units.js";
+import { counted, grouped, percent, timeOf } from "../format.js";
+import { useLive } from "../live.js";
+import { Ago, Empty, Panel, Shown } from "../parts/panel.js";
+import { Table } from "../parts/table.js";
+import { usePulse } from "../pulse.js";
+import { useSession } from "../session.js";
+import { SiteState, SiteTree } from "./site-tree.js";
+
+/** What a broker knows of a link of its own, beyond what it knows of any site. */
+interface Reading {
+  readonly status: NeighbourStatus;
+  readonly at: number;
+  /** Bytes a second, in the busier direction. */
+  readonly use: number | undefined;
+  readonly cap: number | undefined;
+}
+
+type Readings = ReadonlyMap<string, Reading>;
+
+async function readLinks(client: Client, before: Readings | undefined): Promise<Readings> {
+  const links = (await client.list("links")) as Resource<LinkSpec, LinkStatus>[];
+  const readings = new Map<string, Reading>();
+  const at = performance.now();
+  for (const { name, spec, status: whole } of links) {
+    const { bandwidth } = spec.accept ?? spec;
+    for (const status of "sites" in whole ? whole.sites : [whole]) {
+      const peer = status.peer ?? name;
+      const last = before?.get(peer);
+      const grown = (way: "sent" | "received"): number => status[way].bytes - (last?.status[way].bytes ?? 0);
+      const use = last && (Math.max(0, grown("sent"), grown("received")) * 1000) / (at - last.at);
+      readings.set(peer, { status, at, use, cap: bandwidth ? parseBandwidth(bandwidth) : readings.get(peer)?.cap });
+    }
+  }
+  return readings;
+}
+
+function loadOf(reading: Reading | undefined): string | undefined {
+  if (reading?.use === undefined || reading.status.state === "down") return undefined;
+  const { use, cap } = reading;
+  return `${formatSize(Math.round(use))}/s${cap ? `, ${Math.round((use / cap) * 100)}% of its cap` : ""}`;
+}
+
+function remarksOn({ lost, change }: SiteStatus, status: NeighbourStatus | undefined): string {
+  const { budget, bytes = 0, holding } = status?.usage ?? {};
+  const refused = status ? [...status.refused.here, ...status.refused.there] : [];
+  return [
+    status?.error,
+    lost > 0 && `${counted(lost, "event")} lost`,
+    change === "twin" ? "two brokers have had this name" : change,
+    budget &&
+      `${percent(bytes / budget)} of the month's budget used${holding ? ", so only the first lane is sent" : ""}`,
+    refused.length > 0 && `not imported: ${refused.join(", ")}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+function Sites({ sites, readings }: { sites: readonly SiteStatus[]; readings: Readings | undefined }): JSX.Element {
+  const statusOf = ({ name }: SiteStatus): NeighbourStatus | undefined => readings?.get(name)?.status;
+  const what = (site: SiteStatus): JSX.Element => (
+    <>
+      <strong>{site.name}</strong>{" "}
+      <span class="quiet">{site.parent ? `below ${site.parent}` : "dialled from here"}</span>
+      <small>{remarksOn(site, statusOf(site))}</small>
+    </>
+  );
+  const roundTrip = (site: SiteStatus): string => {
+    const ms = site.state === "up" ? statusOf(site)?.rttMs : undefined;
+    return typeof ms === "number" ? formatDuration(ms) : "–";
+  };
+  return (
+    <Table<SiteStatus>
+      rows={sites.toSorted((a, b) => Number(a.state === "up") - Number(b.state === "up"))}
+      keyOf={({ name, parent }) => `${parent} ${name}`}
+      columns={[
+        { head: "Site", cell: what, class: "prose" },
+        { head: "State", cell: ({ state }) => <SiteState state={state} /> },
+        { head: "Heard", cell: ({ lastContact }) => <Ago time={lastContact} />, class: "number" },
+        {
+          head: "Complete to",
+          cell: ({ completeTo }) => (completeTo ? timeOf(completeTo) : "–"),
+          class: "number extra",
+        },
+        { head: "Round trip", cell: roundTrip, class: "number extra" },
+        { head: "Waiting there", cell: ({ backlog }) => (backlog === null ? "–" : grouped(backlog)), class: "number" },
+        { head: "Waiting for it", cell: ({ waiting }) => grouped(waiting), class: "number" },
+      ]}
+    />
+  );
+}
+
+export function Network(): JSX.Element {
+  const { client } = useSession();
+  const links = useLive<Readings>("links", (before) => readLinks(client, before), 3000);
+  const readings = links.stale ? undefined : links.data;
+  return (
+    <Shown live={usePulse()}>
+      {({ network }) =>
+        network?.sites.length ? (
+          <div class="stack">
+            <Panel title="The tree">
+              <SiteTree network={network} loadOf={(name) => loadOf(readings?.get(name))} />
+            </Panel>
+            <Panel title={counted(network.sites.length, "site")}>
+              <Sites sites={network.sites} readings={readings} />
+            </Panel>
+          </div>
+        ) : (
+          <div class="panel">
+            <Empty
+              command={`echo '{"links": {"up": {"url": "${client.url}", "export": ["*"]}}}' | tocsin apply -f - --url SITE`}
+            >
+              No site is linked to this broker. To link the broker at the address SITE:
+            </Empty>
+          </div>
+        )
+      }
+    </Shown>
+  );
+}
