@@ -157,7 +157,18 @@ export const limits = {
   addressNames: 5000,
   /** Entities whose answers to one policy or request are kept. */
   policyEntities: 50_000,
+  /** Items of one broker, the modes of one, and the items of linked brokers that are kept. */
   modes: 1000,
+  itemModes: 256,
+  linkedItems: 20_000,
+  conditionLength: 2000,
+  densityPoints: 16,
+  /** The suppliers, or the consumers, of one contract. */
+  contractClients: 200,
+  /** Contracts that one broker has a part in. */
+  commitments: 5000,
+  /** Processors, or connections, that a plan is made on. */
+  networkResources: 2000,
   /** One value of local knowledge: its JSON, and its rows. */
   knowledgeBytes: 512 * KiB,
   knowledgeRows: 5000,
