@@ -2,38 +2,9 @@ import assert from "node:assert/strict";
 import { now, peakMegabytes } from "./harness/machine.js";
 import { delayFigures, figure } from "./harness/report.js";
 import { until } from "./harness/rig.js";
+import { alarms, backlogOf, restart, slow } from "./harness/slow-lane.js";
 
 export const summary = "alarms, memory and restarts while a slow subscriber is owed a large backlog";
-
-const alarms = { name: "alarms", filter: "severitynumber >= 17" };
-const slow = { channel: "bench", lanes: [alarms, { name: "rest", rate: "400/min" }] };
-
-function backlogOf(broker) {
-  return until(
-    "the backlog to be counted",
-    async () => {
-      const status = await broker.statusOf("tickets");
-      return status.lanes.every(({ counting }) => !counting) && status;
-    },
-    100,
-  ).then(({ backlog }) => backlog);
-}
-
-/** Stops the broker and starts it again. It counts as working once a new alarm has passed through it. */
-async function restart(rig, stopped, signal) {
-  // An event that is stored just before the signal leaves the log as a busy broker would.
-  await stopped.request("POST", "/v1/channels/bench/events", { type: "last.words", data: {} });
-  await stopped.stop(signal);
-  const broker = await rig.broker({ data: stopped.data });
-  await broker.request("POST", "/v1/channels/bench/events", { type: "link.down", severitynumber: 21, data: {} });
-  await until("an alarm after the restart", async () => {
-    const { items } = await broker.request("POST", "/v1/subscriptions/tickets/pull", { max: 10, wait: "1s" });
-    if (items.length > 0)
-      await broker.request("POST", "/v1/subscriptions/tickets/ack", { receipts: items.map(({ receipt }) => receipt) });
-    return items.some(({ lane }) => lane === "alarms");
-  });
-  return { broker, ready: broker.startMs / 1000, working: (now() - broker.spawned) / 1000 };
-}
 
 export async function run(rig) {
   const backlog = rig.size(1_000_000, 20_000);
@@ -57,7 +28,7 @@ export async function run(rig) {
 
   for (const signal of ["SIGKILL", "SIGTERM"]) {
     const restarts = [];
-    while (restarts.length < rig.size(5, 1)) {
+    while (restarts.length < rig.times(5)) {
       restarts.push(await restart(rig, broker, signal));
       broker = restarts.at(-1).broker;
     }

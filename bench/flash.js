@@ -18,7 +18,7 @@ export async function run(rig) {
 
   // Making the channel and its tables happens once, not every day.
   await pass(rig.size(50, 3));
-  const count = rig.size(180, 2) * perSecond;
+  const count = rig.size(60, 2) * perSecond;
   const before = { bytes: bytesWritten(broker.pid), at: now() };
   await pass(count);
   const perEvent = (bytesWritten(broker.pid) - before.bytes) / count;

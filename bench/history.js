@@ -34,7 +34,7 @@ async function ranges(broker, from, expected) {
 
 async function scans(rig, broker, name, query, expected, under) {
   const [seconds, cpu] = [[], []];
-  while (seconds.length < rig.size(3, 1)) {
+  while (seconds.length < rig.times(3)) {
     const before = cpuSeconds(broker.pid);
     const answer = await timed(broker, query);
     assert.equal(total(answer), expected, "The groups do not add up to what was published.");
@@ -47,7 +47,7 @@ async function scans(rig, broker, name, query, expected, under) {
 async function alarms(rig, broker, scan) {
   await broker.subscribe("alarms", { channel: "live" });
   const [publisher, consumer] = await Promise.all([rig.client(broker), rig.consumer(broker, "alarms")]);
-  const count = rig.size(400, 20);
+  const count = rig.size(250, 20);
   async function pass() {
     await publisher.run("pace", { channel: "live", count, perSecond: 50, alarms: true });
     return (await consumer.run("received", { stamped: count })).delays;

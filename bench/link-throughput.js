@@ -5,7 +5,7 @@ import { until } from "./harness/rig.js";
 export const summary = "events forwarded over one link, until the gateway has stored them all";
 
 export async function run(rig) {
-  const count = rig.size(500_000, 20_000);
+  const count = rig.size(400_000, 20_000);
   const runs = await rig.repeat(3, async () => {
     const [hq, site] = await Promise.all(["hq", "site"].map((name) => rig.broker({ args: ["--name", name] })));
     const publisher = await rig.client(site);

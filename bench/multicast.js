@@ -46,7 +46,7 @@ async function measure(rig, { gateway, hosts, broker, publisher, receivers }) {
   const ways = { nak: { feedback: "nak" }, "suppressed-nak": { feedback: "suppressed-nak" }, unicast: undefined };
   for (const [way, spec] of Object.entries(ways)) {
     const pairs = [];
-    while (pairs.length < rig.size(spec ? 3 : 1, 1))
+    while (pairs.length < rig.times(spec ? 3 : 1))
       pairs.push([await cost(receivers.slice(0, 1), spec, count), await cost(receivers, spec, count)]);
     const target = spec && { under: 1.3 };
     for (const [key, what, unit] of [

@@ -37,7 +37,7 @@ async function measure(rig, count, role) {
 }
 
 export async function run(rig) {
-  const count = rig.size(400_000, 20_000);
+  const count = rig.size(300_000, 20_000);
   const variants = [["no auth"], ...Object.entries(roles)];
   // They take turns, so that a change in the machine's pace falls on all alike.
   const rounds = await rig.repeat(5, async () => {

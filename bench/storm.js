@@ -1,5 +1,5 @@
 import { peakMegabytes } from "./harness/machine.js";
-import { delayFigures, figure } from "./harness/report.js";
+import { figure, percentile } from "./harness/report.js";
 
 export const summary = "alarms that share their publisher, connection and consumer with a storm at full speed";
 
@@ -16,7 +16,8 @@ export async function run(rig) {
   await publisher.run("endFlood");
   const { started, ended, sent } = await storm;
   return [
-    ...delayFigures("alarm", delays),
+    figure("alarm, median", "ms", delays),
+    figure("alarm, 99th percentile", "ms", [percentile(delays, 0.99)], { target: { under: 20 } }),
     figure("the storm", "events/s", [(sent / (ended - started)) * 1000]),
     figure("broker peak memory", "MB", [peakMegabytes(broker.pid)]),
   ];

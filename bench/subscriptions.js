@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { cpuSeconds, now, peakMegabytes } from "./harness/machine.js";
-import { figure } from "./harness/report.js";
+import { figure, percentile } from "./harness/report.js";
 import { until } from "./harness/rig.js";
 
 export const summary = "many filtered subscriptions on one channel, each with a consumer; every event matches one";
@@ -30,11 +30,12 @@ async function measure(rig, devices, count) {
 }
 
 export async function run(rig) {
-  const figures = [];
-  for (const devices of rig.size([1000, 10_000], [200])) {
+  const [figures, rates] = [[], []];
+  for (const devices of [1, rig.size(10_000, 200)]) {
     const runs = await rig.repeat(3, () => measure(rig, devices, rig.size(300_000, 5000)));
     const of = (key) => runs.map((each) => each[key]);
-    const many = `${devices.toLocaleString("en-US")} subscriptions`;
+    const many = `${devices.toLocaleString("en-US")} subscription${devices > 1 ? "s" : ""}`;
+    rates.push(percentile(of("rate"), 0.5));
     figures.push(
       figure(many, "events/s", of("rate")),
       figure(`${many}, broker CPU`, "s per million", of("cpu")),
@@ -42,5 +43,8 @@ export async function run(rig) {
       figure(`${many}, making them`, "s", of("making")),
     );
   }
-  return figures;
+  return [
+    ...figures,
+    figure("speed with many, to that with one", "times", [rates[1] / rates[0]], { target: { atLeast: 0.5 } }),
+  ];
 }

@@ -1,28 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { backlogEvents, badLinks, drive } from "./harness/bad-links.js";
-import { alarmEvent, routineEvent } from "./harness/events.js";
 import { now } from "./harness/machine.js";
 import { figure } from "./harness/report.js";
 import { until } from "./harness/rig.js";
-import { mosquitto, nats } from "./harness/rivals.js";
+import { backlogged, mosquitto, nats } from "./harness/rivals.js";
 
 export const summary = "NATS leaf nodes and a Mosquitto bridge on the links of thin-link";
-
-const step = 1000;
-
-/** Proves that the pair forwards, and then leaves a backlog behind a cut link. */
-async function backlogged(rig, start) {
-  const pair = await start(rig);
-  const send = (id) => pair.publish("alarms", { ...alarmEvent(), id });
-  await until("an alarm on the idle link", () => send("idle").then(() => pair.arrived.has("idle")), 200);
-  pair.shaper.cut();
-  for (let sent = 0; sent < rig.size(backlogEvents, 5000); sent += step)
-    await Promise.all(Array.from({ length: step }, () => pair.publish("routine", routineEvent())));
-  await send("queued");
-  await sleep(1000);
-  if (pair.arrived.has("queued")) throw new Error("An alarm has gone round the cut link.");
-  return { ...pair, send };
-}
 
 async function drain(rig, title, link, { shaper, arrived, send }) {
   const [up] = shaper.directions;
@@ -51,7 +34,7 @@ export async function run(rig) {
   const drains = [];
   for (const [rival, start] of Object.entries({ NATS: nats, Mosquitto: mosquitto })) {
     for (const [name, link] of Object.entries(badLinks))
-      drains.push([`${rival}, ${name}`, link, await backlogged(rig, start)]);
+      drains.push([`${rival}, ${name}`, link, await backlogged(rig, start, rig.size(backlogEvents, 5000))]);
   }
   return (await Promise.all(drains.map((each) => drain(rig, ...each)))).flat();
 }

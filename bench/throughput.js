@@ -21,7 +21,7 @@ async function measure(rig, count, perCall) {
 }
 
 export async function run(rig) {
-  const count = rig.size(1_000_000, 20_000);
+  const count = rig.size(600_000, 20_000);
   const figures = [];
   for (const [style, perCall] of Object.entries({ "one event a call": 1, "500 events a call": 500 })) {
     const runs = await rig.repeat(3, () => measure(rig, count, perCall));

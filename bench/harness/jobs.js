@@ -9,18 +9,15 @@ const unconfirmedEvents = 10_000;
 const step = 1000;
 let flooding = false;
 
-/** Publishes as fast as the broker confirms, `perCall` events to a call, until `count` are stored or `endFlood`. */
-export async function flood(
-  client,
-  { channel, count = Number.POSITIVE_INFINITY, perCall = step, devices, attributes },
-) {
+/** Publishes as fast as the broker confirms, `perCall` events to a call, until `count`, `ms` or `endFlood`. */
+export async function flood(client, { channel, count = Infinity, ms = Infinity, perCall = step, devices, attributes }) {
   const one = () => Object.assign(routineEvent(devices), attributes);
   const next = () => (perCall === 1 ? one() : Array.from({ length: perCall }, one));
   const started = now();
   let sent = 0;
   flooding = true;
   async function keepSending() {
-    while (flooding && sent < count) {
+    while (flooding && sent < count && now() - started < ms) {
       sent += step;
       await Promise.all(Array.from({ length: step / perCall }, () => client.publish(channel, next())));
     }
@@ -49,21 +46,24 @@ export async function pace(client, { channel, count, perSecond, alarms = false }
 
 const taken = { events: 0, delays: [], acks: new Set(), failure: undefined };
 
+export function fail(error) {
+  taken.failure = error;
+}
+
+/** Counts an event. `ack`, if the server confirms acknowledgements, may be shared by many. */
+export function took(event, ack, isFirst = true) {
+  const { sent } = event.data;
+  if (sent !== undefined) taken.delays.push(now() - sent);
+  if (isFirst) taken.events++;
+  if (ack === undefined || taken.acks.has(ack)) return;
+  taken.acks.add(ack);
+  ack.then(() => taken.acks.delete(ack), fail);
+}
+
 /** Starts to parse and acknowledge all that the subscriptions deliver. */
 export async function consume(client, { subscriptions }) {
-  const fail = (error) => {
-    taken.failure = error;
-  };
   async function take(connection, name) {
-    for await (const delivery of connection.consume(name)) {
-      const { sent } = delivery.event.data;
-      if (sent !== undefined) taken.delays.push(now() - sent);
-      if (delivery.attempt === 1) taken.events++;
-      const ack = delivery.ack();
-      if (taken.acks.has(ack)) continue;
-      taken.acks.add(ack);
-      ack.then(() => taken.acks.delete(ack), fail);
-    }
+    for await (const delivery of connection.consume(name)) took(delivery.event, delivery.ack(), delivery.attempt === 1);
   }
   for (let from = 0; from < subscriptions.length; from += streamLimits.consumers) {
     const connection = from === 0 ? client : await connect(client.url);

@@ -6,10 +6,13 @@ export function percentile(samples, share) {
   return below + (sorted[Math.ceil(place)] - below) * (place % 1);
 }
 
-/** The median of the samples, with their range. `target` is `{ atLeast }` or `{ under }`. */
-export function figure(name, unit, samples, { target, note } = {}) {
+/**
+ * The median of the samples, with their range. `target` is `{ atLeast }` or `{ under }`. Figures with a `row` make a
+ * table, with a column for each name.
+ */
+export function figure(name, unit, samples, { target, note, row } = {}) {
   const [least, value, most] = [0, 0.5, 1].map((share) => percentile(samples, share));
-  return { name, unit, value, least, most, samples: samples.length, target, note };
+  return { name, unit, value, least, most, samples: samples.length, target, note, row };
 }
 
 /** The median and the 99th percentile of delays in milliseconds. The target is for the median. */
@@ -27,10 +30,10 @@ export function judge(measured, quick) {
   return { ...measured, verdict: quick ? "not judged" : met ? "met" : "missed" };
 }
 
-const round = (value) =>
+export const round = (value) =>
   value.toLocaleString("en-US", value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 
-function targetText({ target, unit, verdict }) {
+export function targetText({ target, unit, verdict }) {
   if (!target) return "";
   const bound = "atLeast" in target ? `at least ${round(target.atLeast)}` : `under ${round(target.under)}`;
   return `target ${bound} ${unit}: ${verdict === "missed" ? "MISSED" : verdict}`;
@@ -38,7 +41,7 @@ function targetText({ target, unit, verdict }) {
 
 export function formatFigures(figures) {
   const rows = figures.map((each) => [
-    each.name,
+    each.row ? `${each.name}: ${each.row}` : each.name,
     `${round(each.value)} ${each.unit}`,
     each.samples > 1 ? `(${round(each.least)} to ${round(each.most)}, n=${each.samples})` : "",
     targetText(each),

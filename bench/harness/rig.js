@@ -41,7 +41,8 @@ export class Rig {
   #children = [];
   #directories = [];
 
-  constructor(quick) {
+  constructor(quick, mostRepeats = Infinity) {
+    this.mostRepeats = quick ? 1 : mostRepeats;
     this.quick = quick;
     process.on("exit", () => {
       for (const child of this.#children) child.kill("SIGKILL");
@@ -54,10 +55,15 @@ export class Rig {
     return this.quick ? quick : full;
   }
 
+  /** How often to do something: so many times, or fewer under --repeats and --quick. */
+  times(full) {
+    return Math.min(full, this.mostRepeats);
+  }
+
   /** Runs `work` several times, each with nothing left from the last, and lists its results. */
   async repeat(times, work) {
     const results = [];
-    while (results.length < this.size(times, 1)) {
+    while (results.length < this.times(times)) {
       results.push(await work());
       await this.clear();
     }
@@ -65,7 +71,7 @@ export class Rig {
   }
 
   /** `tocsin serve` with its default settings, or `config`. Pass a stopped broker's `data` to restart it. */
-  async broker({ data = this.#directory(), args = [], config } = {}) {
+  async broker({ data = this.directory(), args = [], config } = {}) {
     if (config) writeFileSync(join(data, "tocsin.yaml"), JSON.stringify(config));
     const listen = `127.0.0.1:${await freePort()}`;
     const url = `http://${listen}`;
@@ -154,7 +160,8 @@ export class Rig {
     this.#removeDirectories();
   }
 
-  #directory() {
+  /** An empty directory, removed with the rest. */
+  directory() {
     this.#directories.push(mkdtempSync(join(tmpdir(), "tocsin-bench-")));
     return this.#directories.at(-1);
   }

@@ -1,34 +1,17 @@
-// A site and a gateway of other brokers, each set up to store and forward. Both give `{ shaper, publish, arrived }`.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { writeFileSync } from "node:fs";
-import { connect } from "node:net";
-import { join } from "node:path";
+// A site and a gateway of other brokers, each set up to store and forward. Both give `{ shaper, publish, arrived, forwarded }`.
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import mqtt from "mqtt-packet";
-import { scratch } from "../../test/support/scratch.js";
+import { alarmEvent, routineEvent } from "./events.js";
 import { now } from "./machine.js";
+import { startServer } from "./peers.js";
 import { freePort, until } from "./rig.js";
 import { Shaper } from "./shaper.js";
 
-/** Starts a server on a config, and gives a connection to it. */
-async function started(rig, program, port, config) {
-  const directory = scratch();
-  writeFileSync(join(directory, "conf"), config(directory));
-  const env = { PATH: `${process.env.PATH}:/usr/sbin` };
-  await once(rig.adopt(spawn(program, ["-c", join(directory, "conf")], { stdio: "ignore", env })), "spawn");
-  return until(
-    program,
-    () => {
-      const socket = connect({ port, host: "127.0.0.1", noDelay: true });
-      return new Promise((resolve) =>
-        socket.on("connect", () => resolve(socket)).on("error", () => resolve(undefined)),
-      );
-    },
-    50,
-  );
-}
+const step = 1000;
+
+const started = async (rig, program, port, conf) =>
+  (await startServer(rig, program, ["-c", "conf"], port, conf)).socket;
 
 /** Enough of the NATS protocol for payloads of one line. */
 function natsClient(socket, heard) {
@@ -56,7 +39,8 @@ function natsClient(socket, heard) {
 }
 
 /** A leaf node with JetStream. Alarms have a stream of their own, and the hub mirrors both streams. */
-export async function nats(rig) {
+export async function nats(rig, compression) {
+  const packing = compression ? `, compression: "${compression}"` : "";
   const [hubPort, leafPort, sitePort] = [await freePort(), await freePort(), await freePort()];
   const shaper = await Shaper.to(leafPort);
   const server = (name, port, leafnodes) =>
@@ -64,15 +48,16 @@ export async function nats(rig) {
       rig,
       "nats-server",
       port,
-      (directory) =>
-        `listen: "127.0.0.1:${port}"\njetstream { domain: ${name}, store_dir: "${directory}" }\nleafnodes { ${leafnodes} }`,
+      `listen: "127.0.0.1:${port}"\njetstream { domain: ${name}, store_dir: "." }\nleafnodes { ${leafnodes} }`,
     );
   const arrived = new Map();
   const hub = natsClient(
-    await server("hub", hubPort, `listen: "127.0.0.1:${leafPort}", advertise: "127.0.0.1:${shaper.port}"`),
+    await server("hub", hubPort, `listen: "127.0.0.1:${leafPort}", advertise: "127.0.0.1:${shaper.port}"${packing}`),
     ({ id }) => arrived.set(id, now()),
   );
-  const site = natsClient(await server("site", sitePort, `remotes: [{ url: "nats://127.0.0.1:${shaper.port}" }]`));
+  const site = natsClient(
+    await server("site", sitePort, `remotes: [{ url: "nats://127.0.0.1:${shaper.port}"${packing} }]`),
+  );
   shaper.mend();
   await until("the leaf node", () => Promise.race([hub.request("$JS.site.API.INFO", ""), sleep(500)]));
   for (const name of ["routine", "alarms"]) {
@@ -81,7 +66,8 @@ export async function nats(rig) {
   }
   const config = { deliver_subject: `${hub.inbox}-pushed`, ack_policy: "none" };
   await hub.request("$JS.API.CONSUMER.CREATE.alarms", { stream_name: "alarms", config });
-  return { shaper, arrived, publish: site.request };
+  const forwarded = async () => (await hub.request("$JS.API.STREAM.INFO.routine", "")).state.messages;
+  return { shaper, arrived, forwarded, publish: site.request };
 }
 
 function mqttClient(socket, heard) {
@@ -106,21 +92,32 @@ export async function mosquitto(rig) {
   const [hubPort, sitePort] = [await freePort(), await freePort()];
   const shaper = await Shaper.to(hubPort);
   const server = (port, rest = "") =>
-    started(
-      rig,
-      "mosquitto",
-      port,
-      () => `listener ${port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\n${rest}`,
-    );
+    started(rig, "mosquitto", port, `listener ${port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\n${rest}`);
   const arrived = new Map();
-  const hub = mqttClient(await server(hubPort), ({ id }) => arrived.set(id, now()));
-  await hub({ cmd: "subscribe", subscriptions: [{ topic: "alarms", qos: 0 }] });
+  let routine = 0;
+  const hub = mqttClient(await server(hubPort), ({ id, alarmkey }) => (alarmkey ? arrived.set(id, now()) : routine++));
+  await hub({ cmd: "subscribe", subscriptions: [{ topic: "#", qos: 0 }] });
   shaper.mend();
   const bridge = `connection up\naddress 127.0.0.1:${shaper.port}\ntopic # out 1\ncleansession false\nrestart_timeout 1\n`;
   const site = mqttClient(await server(sitePort, bridge));
   return {
     shaper,
     arrived,
+    forwarded: () => routine,
     publish: (topic, event) => site({ cmd: "publish", topic, qos: 1, payload: JSON.stringify(event) }),
   };
+}
+
+/** Proves that the pair forwards, and then leaves a backlog behind a cut link. */
+export async function backlogged(rig, start, count) {
+  const pair = await start(rig);
+  const send = (id) => pair.publish("alarms", { ...alarmEvent(), id });
+  await until("an alarm on the idle link", () => send("idle").then(() => pair.arrived.has("idle")), 200);
+  pair.shaper.cut();
+  for (let sent = 0; sent < count; sent += step)
+    await Promise.all(Array.from({ length: step }, () => pair.publish("routine", routineEvent())));
+  await send("queued");
+  await sleep(1000);
+  if (pair.arrived.has("queued")) throw new Error("An alarm has gone round the cut link.");
+  return { ...pair, send };
 }

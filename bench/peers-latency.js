@@ -1,0 +1,26 @@
+import { figure, percentile } from "./harness/report.js";
+import { sideBySide } from "./harness/side-by-side.js";
+
+export const summary = "from the publisher's call to the consumer, at 1,000 events/s, beside the peers";
+
+const columns = { median: ["median", "ms"], tail: ["99th percentile", "ms"] };
+
+export async function run(rig) {
+  const { figures, ratio } = await sideBySide(rig, columns, async ({ publisher, consumer }) => {
+    async function pass(count) {
+      await publisher.run("pace", { channel: "bench", count, perSecond: 1000 });
+      return (await consumer.run("received", { stamped: count })).delays;
+    }
+    await pass(rig.size(1500, 10));
+    const delays = await pass(rig.size(2000, 100));
+    return { median: percentile(delays, 0.5), tail: percentile(delays, 0.99) };
+  });
+  const against = ([key, [name]]) =>
+    figure(
+      `${name}, to that of the best peer that syncs`,
+      "times",
+      ratio(key, Math.min, ({ syncs }) => syncs),
+      { target: { under: 1.5 } },
+    );
+  return [...figures, ...Object.entries(columns).map(against)];
+}
