@@ -92,3 +92,33 @@ test("the refresh fills caches with what nobody has read, and repairs one that i
   assert.deepEqual(await east.ids("quotes"), []);
   assert.equal((await last(oslo, "gold")).id, "g2");
 });
+
+test("a first read that gets an old value from a parent that is cut off catches up with it", async () => {
+  const { world, hq, east, oslo, last } = await quoting();
+  const leave = east.rig.broker.channels.attend("quotes", undefined);
+  await world.run("1s");
+  await hq.publish("quotes", quote("gold", "g2"));
+  await world.run("1s");
+  leave();
+  await world.run("1s");
+  await hq.publish("quotes", quote("gold", "g3"));
+  const mend = world.cut(["hq"]);
+  await world.run("20s");
+  const { id, stale } = await last(oslo, "gold");
+  assert.deepEqual({ id, stale }, { id: "g2", stale: true });
+  mend();
+  await world.run("30s");
+  assert.equal((await last(oslo, "gold")).id, "g3");
+});
+
+test("a backlog on a link further up holds asOf back, though every link is up", async () => {
+  const { world, hq, oslo, last } = await quoting({ accept: { lanes: [{ name: "slow", rate: "1/min" }] } });
+  await last(oslo, "gold");
+  await hq.publish(
+    "quotes",
+    Array.from({ length: 10 }, (_, n) => quote("gold", `update${n}`)),
+  );
+  await world.run("150s");
+  const { stale, age } = await last(oslo, "gold");
+  assert.ok(!stale && age >= 150_000, `${age} ms`);
+});

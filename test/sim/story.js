@@ -53,7 +53,15 @@ export class Story {
       if (isGateway) links.peers = { accept: { token: "peer", share } };
       if (n > 0) links.up = { url: urlOf(this.#pick(this.nodes.slice(0, gateways)).name), token, share, join: true };
       // A few fixed links beside the tree make rings, round which events come twice.
-      if (isGateway && n % 20 === 5) links.across = { url: urlOf(this.#pick(this.nodes).name), token: "peer", share };
+      if (isGateway && n % 10 === 5) {
+        const url = this.#pick(
+          this.nodes
+            .slice(1)
+            .map((node) => urlOf(node.name))
+            .filter((each) => each !== links.up.url),
+        );
+        links.across = { url, token: "peer", share };
+      }
       const node = await world.add(name, {
         routing: {
           class: isGateway ? "gateway" : "leaf",

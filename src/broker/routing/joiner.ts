@@ -63,13 +63,13 @@ export class Joiner {
     const { parent, above, others, seed } = this.bearings;
     const all = [...above, ...others, ...(seed === undefined ? [] : [{ name: seed, url: seed }])];
     const urls = [parent?.url, ...all.map(({ url }) => url)];
-    return all.filter(({ name, url }, index) => urls.indexOf(url) === index + 1 && !this.#isOwn(name));
+    return all.filter(({ name, url }, index) => urls.indexOf(url) === index + 1 && !this.#isUnfit(name));
   }
 
   async address(): Promise<string | undefined> {
     const { parent } = this.bearings;
     if (this.#trying !== undefined) this.#scout.shun(this.#trying);
-    const known = [...(parent && !this.#isOwn(parent.name) ? [parent] : []), ...this.standby];
+    const known = [...(parent && !this.#isUnfit(parent.name) ? [parent] : []), ...this.standby];
     const target = this.#target;
     this.#target = undefined;
     this.#wasPlanned = target !== undefined;
@@ -123,15 +123,20 @@ export class Joiner {
     this.#chores.choose.start(spreadMs * (0.25 + this.uplink.links.broker.random()));
   }
 
-  #isOwn(name: string): boolean {
-    return name === this.uplink.links.broker.name || this.host.isBelow(name);
+  /** Itself, its subtree, and any that it dials by another link, since a broker takes one link from each name. */
+  #isUnfit(name: string): boolean {
+    const { broker, neighbours } = this.uplink.links;
+    const isDialled = [...neighbours.values()].some(
+      (each) => each !== this.uplink && each.dialled && each.peer === name,
+    );
+    return name === broker.name || isDialled || this.host.isBelow(name);
   }
 
   async #askRoot(topic: string, body?: unknown): Promise<Candidate[]> {
     const root = this.place?.rooted ? this.place.path[0]?.name : undefined;
     if (root === undefined) throw new Error("It has no path to the root.");
     const named = read(candidates, await this.uplink.links.broker.post.ask(root, topic, body), "list of parents");
-    return named.filter(({ name }) => !this.#isOwn(name));
+    return named.filter(({ name }) => !this.#isUnfit(name));
   }
 
   async #choose(): Promise<"done"> {

@@ -22,25 +22,21 @@ const hourMs = 3_600_000;
 /** How long a read waits for the parents before it is answered from what is here. */
 const pullMs = 5000;
 
-const answer = z.object({
-  now: time,
-  asOf: time,
-  /** In the order asked: `true` for the one that the asker named, and null for none. It may stop short. */
-  values: z.array(
-    z.union([
-      z.literal(true),
-      z.null(),
-      z.object({
-        text: z.string(),
-        origin: z.object({
-          stream: z.object({ broker: name, channel: name, epoch: epochId }),
-          seq: z.int().min(1),
-          received: time,
-        }),
-      }),
-    ]),
-  ),
+const origin = z.object({
+  stream: z.object({ broker: name, channel: name, epoch: epochId }),
+  seq: z.int().min(1),
+  received: time,
 });
+
+/** `value` is `true` for the one that the asker named, and null for none. */
+const told = z.object({
+  value: z.union([z.literal(true), z.null(), z.object({ text: z.string(), origin })]),
+  asOf: time,
+  stale: z.boolean(),
+});
+
+/** In the order asked. It may stop short. */
+const answer = z.object({ now: time, values: z.array(told) });
 
 export type ValuesAnswer = z.infer<typeof answer>;
 
@@ -79,22 +75,22 @@ export class LastValues {
     for (const slot of this.cache.slots()) this.#draw(slot, slot.watched);
   }
 
-  /** Asks the parent for these subjects, and puts right what differs. With `watch`, the parents keep them current too. */
-  async pull(channel: string, subjects: readonly string[], watch: boolean): Promise<void> {
+  /** Asks the parent for these subjects, and puts right what differs. The parents watch those that are watched here. */
+  async pull(channel: string, subjects: readonly string[], background: boolean): Promise<void> {
     const source = this.upstream.sourceOf(channel);
     if (source === undefined) return;
     for (let left = subjects; left.length > 0; ) {
-      const held = left.map((subject) => this.cache.get(channel, subject)?.value);
-      const asked = left.map((subject, index) => [subject, held[index] ? identityOf(held[index].origin) : null]);
-      const body = { channel: source.theirs, subjects: asked, watch };
-      const { now, asOf, values } = read(
-        answer,
-        await source.parent.ask("routing.values", body, !watch),
-        "list of values",
-      );
-      const vouched = localTimes(source.parent, now)(asOf);
-      for (const [index, subject] of left.slice(0, values.length).entries())
-        await this.#learn(channel, subject, held[index], values[index] ?? null, vouched);
+      const slots = left.map((subject) => this.cache.get(channel, subject));
+      const asked = slots.map((slot, index) => [
+        left[index],
+        slot?.value ? identityOf(slot.value.origin) : null,
+        slot?.watched !== undefined,
+      ]);
+      const body = await source.parent.ask("routing.values", { channel: source.theirs, subjects: asked }, background);
+      const { now, values } = read(answer, body, "list of values");
+      const local = localTimes(source.parent, now);
+      for (const [index, each] of values.slice(0, left.length).entries())
+        await this.#learn(channel, left[index] as string, slots[index]?.value, { ...each, asOf: local(each.asOf) });
       left = left.slice(Math.max(1, values.length));
     }
     for (const slot of this.cache.trim()) this.#draw(slot, undefined);
@@ -157,35 +153,45 @@ export class LastValues {
     const old = this.cache.get(channel, subject);
     if (!this.upstream.sourceOf(channel)?.parent.isUp || subject.length > limits.attributeLength)
       return Promise.resolve();
-    const slot = { ...old, channel, subject, asOf: 0, watched: old?.watched ?? wall, read: wall };
+    const slot = {
+      ...old,
+      channel,
+      subject,
+      asOf: 0,
+      watched: old?.watched ?? { since: wall, learnt: wall },
+      read: wall,
+    };
     this.cache.set(slot);
     this.#draw(slot, slot.watched);
-    const pulling = this.pull(channel, [subject], true)
-      .catch(() => {
-        this.#draw(slot, undefined);
-        if (old?.asOf) this.cache.set({ ...old, watched: undefined });
-        else this.cache.delete(slot);
-      })
-      .finally(() => this.#pulling.delete(key));
+    const pulling = this.pull(channel, [subject], false)
+      .catch(() => undefined)
+      .then(() => {
+        this.#pulling.delete(key);
+        const now = this.cache.get(channel, subject);
+        if (now?.asOf !== 0) return;
+        // Nobody could vouch for anything, so the next read starts afresh.
+        this.forget(now);
+        if (old?.asOf) this.cache.set({ ...now, asOf: old.asOf, watched: undefined });
+      });
     this.#pulling.set(key, pulling);
     return pulling;
   }
 
-  /** What the parent says replaces what was held when it was asked, even by something older, but not what came since. */
-  async #learn(
-    channel: string,
-    subject: string,
-    held: Value | undefined,
-    told: ValuesAnswer["values"][number],
-    asOf: number,
-  ): Promise<void> {
+  /** What a parent is sure of replaces what was held when it was asked, even by something older, but not what came since. */
+  async #learn(channel: string, subject: string, held: Value | undefined, word: z.infer<typeof told>): Promise<void> {
     const { channels, clock } = this.links.broker;
-    const theirs = told === true ? held : told ? { ...told, position: 0, received: clock.now().wall } : undefined;
+    const { value: said, asOf, stale } = word;
+    const theirs = said === true ? held : said ? { ...said, position: 0, received: clock.now().wall } : undefined;
+    if (asOf === 0) return;
     if (theirs && this.#entryOf(channel, theirs).subject !== subject) return;
-    const logged = told === true ? undefined : await channels.last(channel, subject);
-    const slot = this.cache.get(channel, subject) ?? { channel, subject, read: 0, asOf };
-    const value = newest([logged && valueIn(logged), slot.value === held ? undefined : slot.value, theirs]);
-    this.cache.set({ ...slot, value, asOf: Math.max(1, slot.asOf, asOf) });
+    const logged = said === true ? undefined : await channels.last(channel, subject);
+    const slot: Slot = this.cache.get(channel, subject) ?? { channel, subject, read: 0, asOf };
+    const value = newest([logged && valueIn(logged), slot.value === held && !stale ? undefined : slot.value, theirs]);
+    // A first answer may be from before the watch began, and what came between must be drawn too.
+    const isBehind = slot.watched && slot.asOf === 0 && asOf < slot.watched.since;
+    const watched = isBehind ? { since: asOf, learnt: clock.now().wall } : slot.watched;
+    this.cache.set({ ...slot, value, watched, asOf: Math.max(slot.asOf, asOf) });
+    if (isBehind) this.#draw(slot, watched);
   }
 
   #committed(channel: string, entries: readonly Entry[]): void {
@@ -198,8 +204,8 @@ export class LastValues {
     }
   }
 
-  #draw({ channel, subject }: Slot, since: number | undefined): void {
-    const wants = since === undefined ? [] : [{ channel, since, hops: 0, via: [], learnt: since }];
+  #draw({ channel, subject }: Slot, watched: Slot["watched"]): void {
+    const wants = watched ? [{ ...watched, channel, hops: 0, via: [] }] : [];
     this.interest.set(`last ${channel}`, selectorOf(undefined, { subject }), wants);
   }
 

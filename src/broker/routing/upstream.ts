@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { covers } from "../../core/access/patterns.js";
-import { read } from "../../core/link/messages.js";
+import { count, read } from "../../core/link/messages.js";
+import { mostHops } from "../../core/routing/interest.js";
 import { SavedMap } from "../../core/state/saved-map.js";
 import type { LinkPart } from "../links/api.js";
 import type { Links } from "../links/links.js";
@@ -9,21 +10,28 @@ import { localTimes, time } from "./messages.js";
 import type { Sharing } from "./sharing.js";
 
 const prefix = "routing/offers/";
-const cutMessage = z.object({ now: time, since: time.nullable() });
+/** A broker is complete only up to `since`, because a link so many `hops` above it is behind, or is `cut`. */
+const lag = z.object({ since: time, cut: z.boolean(), hops: count });
+const lagMessage = z.object({ now: time, lag: lag.nullable() });
+type Lag = z.infer<typeof lag>;
+
+/** Children are told of a lag once it is this long, and again each time that it has moved by as much. */
+const lagMs = 30_000;
 
 /** What this broker's parents share with it, and whether the way to them, and to theirs, is open. */
 export class Upstream implements LinkPart {
   /** By link. They are kept through an outage, which is when they matter. */
   #offers = new SavedMap<readonly string[]>(prefix);
-  /** For a parent that is itself cut off: the time up to which it is complete. */
-  readonly #cutOff = new Map<Neighbour, number>();
-  /** The children that are up, and whether each was last told that this broker is cut off. */
-  readonly #children = new Map<Neighbour, boolean>();
+  /** What parents have said of themselves. */
+  readonly #lags = new Map<Neighbour, Lag>();
+  /** The children that are up, and the gist of what each was last told. */
+  readonly #children = new Map<Neighbour, string>();
   readonly topics = {
-    "routing.cut": (from: Neighbour, body: unknown): void => {
-      const { now, since } = read(cutMessage, body, "report");
-      if (since === null) this.#cutOff.delete(from);
-      else this.#cutOff.set(from, localTimes(from, now)(since));
+    "routing.lag": (from: Neighbour, body: unknown): void => {
+      const { now, lag } = read(lagMessage, body, "report");
+      // In a ring of links a lag would outlive its cause.
+      if (lag === null || lag.hops >= mostHops) this.#lags.delete(from);
+      else this.#lags.set(from, { ...lag, since: localTimes(from, now)(lag.since) });
       this.#tell();
     },
   };
@@ -58,15 +66,19 @@ export class Upstream implements LinkPart {
   /** By this broker's clock: all that it draws from a parent is here up to `completeTo`. */
   standing(parent: Neighbour): { completeTo: number; isCutOff: boolean } {
     const { completeTo = 0, offsetMs = 0 } = parent.account.books;
-    const beyond = this.#cutOff.get(parent);
-    const here = completeTo > 0 ? completeTo - offsetMs : 0;
-    return { completeTo: Math.min(here, beyond ?? here), isCutOff: !parent.isUp || beyond !== undefined };
+    const beyond = this.#lags.get(parent);
+    const here = completeTo > 0 ? Math.max(0, completeTo - offsetMs) : 0;
+    return { completeTo: Math.min(here, beyond?.since ?? here), isCutOff: !parent.isUp || beyond?.cut === true };
   }
 
   up(neighbour: Neighbour): void {
-    if (neighbour.dialled) this.#cutOff.delete(neighbour);
-    else this.#children.set(neighbour, false);
+    if (neighbour.dialled) this.#lags.delete(neighbour);
+    else this.#children.set(neighbour, "");
     this.#tell(neighbour.dialled ? undefined : neighbour);
+  }
+
+  beat({ dialled }: Neighbour): void {
+    if (dialled && this.#children.size > 0) this.#tell();
   }
 
   down(neighbour: Neighbour): void {
@@ -75,7 +87,7 @@ export class Upstream implements LinkPart {
 
   removed(neighbour: Neighbour): void {
     this.#children.delete(neighbour);
-    this.#cutOff.delete(neighbour);
+    this.#lags.delete(neighbour);
     this.offered(neighbour, []);
   }
 
@@ -88,15 +100,30 @@ export class Upstream implements LinkPart {
     return parents.filter((parent) => parent.terms.join || offerOf(parent).some(isNew));
   }
 
+  #lag(): Lag | null {
+    const { wall } = this.links.broker.clock.now();
+    let worst: Lag | null = null;
+    for (const parent of this.#parents()) {
+      const { completeTo, isCutOff } = this.standing(parent);
+      if (!isCutOff && wall - completeTo < lagMs) continue;
+      const hops = parent.isUp ? (this.#lags.get(parent)?.hops ?? 0) + 1 : 1;
+      const other: Lag = worst ?? { since: completeTo, cut: isCutOff, hops };
+      worst = {
+        since: Math.min(other.since, completeTo),
+        cut: other.cut || isCutOff,
+        hops: Math.min(other.hops, hops),
+      };
+    }
+    return worst;
+  }
+
   #tell(only?: Neighbour): void {
-    const cut = this.#parents()
-      .map((parent) => this.standing(parent))
-      .filter(({ isCutOff }) => isCutOff);
-    const since = cut.length > 0 ? Math.max(0, Math.min(...cut.map(({ completeTo }) => completeTo))) : null;
+    const lag = this.#lag();
+    const gist = lag ? `${Math.floor(lag.since / lagMs)} ${lag.cut} ${lag.hops}` : "";
     for (const child of only ? [only] : this.#children.keys()) {
-      if (this.#children.get(child) === cut.length > 0) continue;
-      this.#children.set(child, cut.length > 0);
-      child.meeting?.session.tell("routing.cut", { now: this.links.broker.clock.now().wall, since });
+      if (this.#children.get(child) === gist) continue;
+      this.#children.set(child, gist);
+      child.meeting?.session.tell("routing.lag", { now: this.links.broker.clock.now().wall, lag });
     }
   }
 }

@@ -21,10 +21,10 @@ const checkMs = 10_000;
 const idleMs = 7 * 86_400_000;
 
 const subject = z.string().max(limits.attributeLength);
+/** Each subject comes with the value that the asker holds, and whether it watches it. */
 const valuesQuestion = z.object({
   channel: name,
-  subjects: z.array(z.tuple([subject, z.string().nullable()])).max(batchSubjects),
-  watch: z.boolean(),
+  subjects: z.array(z.tuple([subject, z.string().nullable(), z.boolean()])).max(batchSubjects),
 });
 const subjectsQuestion = z.object({ channel: name, after: count });
 const subjectsAnswer = z.object({ subjects: z.array(subject), next: count.nullable() });
@@ -76,17 +76,17 @@ export class ValueService implements LinkPart {
     const { intents, clock } = this.links.broker;
     const channel = this.#granted(child, asked.channel);
     const values: ValuesAnswer["values"] = [];
-    let [asOf, bytes] = [clock.now().wall, 0];
-    for (const [subject, held] of asked.subjects) {
+    let bytes = 0;
+    for (const [subject, held, watch] of asked.subjects) {
       if (bytes >= answerBytes) break;
-      const { entry, freshness } = await ((asked.watch ? intents.last(channel, subject) : undefined) ??
-        this.values.held(channel, subject));
+      const current = watch ? await intents.last(channel, subject)?.catch(() => undefined) : undefined;
+      const { entry, freshness } = current ?? (await this.values.held(channel, subject));
       const isSame = entry !== undefined && identityOf(entry.origin) === held;
-      values.push(entry === undefined ? null : isSame || { text: entry.text, origin: entry.origin });
-      asOf = Math.min(asOf, parseTime(freshness.asOf));
+      const value = entry === undefined ? null : isSame || { text: entry.text, origin: entry.origin };
+      values.push({ value, asOf: parseTime(freshness.asOf), stale: freshness.stale });
       bytes += isSame ? 0 : (entry?.text.length ?? 0);
     }
-    return { now: clock.now().wall, asOf, values };
+    return { now: clock.now().wall, values };
   }
 
   /** A page of what the log names. The cache, which is bounded, comes before it, counted in the same positions. */
@@ -136,7 +136,7 @@ export class ValueService implements LinkPart {
         const batch = subjects
           .slice(at, at + batchSubjects)
           .filter((each) => !cache.isFull || cache.get(channel, each));
-        await this.values.pull(channel, batch, false);
+        await this.values.pull(channel, batch, true);
       }
     };
     await pull(cache.slots().flatMap((slot) => (slot.channel === channel ? [slot.subject] : [])));

@@ -2,6 +2,7 @@ import { limits } from "../../protocol/limits.js";
 import type { Origin } from "../log/draft.js";
 import type { Saveable, StateRow, StateWrite } from "../state/row.js";
 import { SavedMap } from "../state/saved-map.js";
+import type { Held } from "./interest.js";
 
 /** A subject's latest event. `position` is 0 unless this broker's log holds it too. */
 export interface Value {
@@ -19,7 +20,7 @@ export interface Slot {
   /** The latest time at which a parent vouched for it. */
   readonly asOf: number;
   /** From when its updates are drawn. Absent for one that nobody has read. */
-  readonly watched?: number | undefined;
+  readonly watched?: Pick<Held, "since" | "learnt"> | undefined;
   /** When it was last read, to within an hour. */
   readonly read: number;
 }
