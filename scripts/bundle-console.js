@@ -15,7 +15,7 @@ buildSync({
   format: "esm",
   target: ["chrome111", "firefox121", "safari16.4"],
   // A page has no `process`, so the SDK never loads its side for Node.
-  external: ["./node-platform.js", "node:*"],
+  external: ["./node-platform.js", "./node-tracing.js", "node:*"],
   footer: { js: `/* Includes Preact.\n\n${licence.replaceAll("\r", "")}*/` },
   logLevel: "warning",
 });

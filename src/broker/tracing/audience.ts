@@ -13,6 +13,8 @@ import type { TrackerListener } from "./trackers.js";
 
 const firstTracesAtOnce = 50;
 const retryMs = 1000;
+/** Stands for a first trace that must be made again. */
+const stale: Edition = { mark: "", key: undefined };
 
 /** What one tracker has of this broker's entities. */
 interface Seat {
@@ -148,6 +150,3 @@ export class Audience implements EntityListener {
     });
   }
 }
-
-/** Stands for a first trace that must be made again. */
-const stale: Edition = { mark: "", key: undefined };

@@ -28,6 +28,10 @@ export class Paths {
     return this.#byPlace.size;
   }
 
+  at(place: string): Path | undefined {
+    return this.#byPlace.get(place);
+  }
+
   on(constrained: string): Path | undefined {
     return this.#byTopic.get(stemOf(constrained));
   }

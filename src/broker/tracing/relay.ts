@@ -40,6 +40,8 @@ export class Relay implements LinkPart {
   readonly #paths = new Paths();
   readonly #verifier: Verifier;
   readonly #refused: (labels: Record<string, string>) => void;
+  /** Each cause is logged once for a connection. */
+  readonly #complaints = new WeakMap<object, Set<string>>();
   readonly topics = {
     "tracing.found": (from: Neighbour, body: unknown) => this.#heard(from, read(found, body, "first trace")),
   };
@@ -107,10 +109,14 @@ export class Relay implements LinkPart {
         const { claims, delegation, on } = this.#verify(from, trace);
         const { entity, broker, key } = delegation;
         if (claims.tracker !== id) throw untrue("The first trace is a replay: it was made for another tracker.");
-        if (!speaksFor(broker)) stranger = broker;
+        const held = this.#paths.at(placeOf(delegation));
+        if (!speaksFor(broker) || (held && held.from !== from && held.key !== key)) {
+          stranger = broker;
+          return false;
+        }
         const onward = tracker.way.neighbour;
         if (onward && !spreads(on.distribution, onward.dialled ? "up" : "down")) return false;
-        if (!speaksFor(broker) || !tracker.way.sees(entity) || this.#paths.size >= limits.entities) return false;
+        if (!tracker.way.sees(entity) || (!held && this.#paths.size >= limits.entities)) return false;
         this.#paths.join({ entity, broker, on: claims.on, from, key }, tracker);
         return true;
       }),
@@ -149,9 +155,6 @@ export class Relay implements LinkPart {
       return false;
     }
   }
-
-  /** Once for each connection and cause. */
-  readonly #complaints = new WeakMap<object, Set<string>>();
 
   #complain(from: Neighbour, reason: string): void {
     const made = this.#complaints.get(from.meeting ?? from) ?? new Set();

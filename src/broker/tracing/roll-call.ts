@@ -30,7 +30,9 @@ export class RollCall implements LinkPart {
   /** The children that have listed everything on their present connection. */
   readonly #whole = new WeakSet<object>();
   readonly #pulls = new Map<Neighbour, { done: Promise<void>; isRepeated: boolean }>();
+  /** The terms of each own entity when it was last announced. */
   readonly #listed = new WeakMap<Entity, string>();
+  readonly #wasListed = new WeakSet<Entity>();
   readonly topics = {
     "tracing.listed": (from: Neighbour) => void (from.dialled || this.#pull(from, patienceMs, true)),
     "tracing.roll": (from: Neighbour, body: unknown) => this.#answer(from, read(question, body, "question")),
@@ -151,8 +153,6 @@ export class RollCall implements LinkPart {
     const status = own.summary(here, clock.now().wall);
     return [{ entity, broker, status, allow: terms.allow, isSpread: terms.distribution === "tree" }];
   }
-
-  readonly #wasListed = new WeakSet<Entity>();
 
   /** Resolves when the child has answered, or after `waitMs`. Those who ask meanwhile share the answer. */
   #pull(child: Neighbour, waitMs: number, isNews: boolean): Promise<void> {

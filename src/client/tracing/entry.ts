@@ -1,12 +1,11 @@
 import { TocsinError } from "../../protocol/problem.js";
-import type { Suite } from "../../protocol/tracing/suite.js";
 import type { Http } from "../http.js";
 import type { Lines } from "./lines.js";
 import type { Trace, TraceKey, TraceOptions, TrackOptions } from "./options.js";
 import type { Traced } from "./traced.js";
 
-async function loadSuite(): Promise<Suite> {
-  if (globalThis.process?.versions?.node) return (await import("./node-suite.js")).nodeSuite();
+async function loadTracing() {
+  if (globalThis.process?.versions?.node) return import("./node-tracing.js");
   throw new TocsinError("invalid", 'Tracing needs Node. In a browser, read the states with list("entities").');
 }
 
@@ -14,7 +13,7 @@ async function loadSuite(): Promise<Suite> {
 export async function traceKey(given?: string): Promise<TraceKey> {
   if (given !== undefined && !/^[\w-]{43}$/.test(given))
     throw new TocsinError("invalid", "That is not the secret of a trace key, which has 43 characters.");
-  const suite = await loadSuite();
+  const suite = await (await loadTracing()).nodeSuite();
   const secret = given ?? suite.secret();
   return { secret, owner: suite.signer(secret).publicKey, reader: suite.agreer(secret).publicKey };
 }
@@ -30,12 +29,12 @@ export class Tracer {
 
   async trace(name: string, options: TraceOptions): Promise<Traced> {
     const lines = await this.#load();
-    return (await import("./traced.js")).Traced.start(lines, name, options);
+    return (await loadTracing()).Traced.start(lines, name, options);
   }
 
   async *track(pattern: string, options: TrackOptions): AsyncGenerator<Trace, void> {
     const lines = await this.#load();
-    yield* (await import("./track.js")).track(lines, pattern, options);
+    yield* (await loadTracing()).track(lines, pattern, options);
   }
 
   /** Undefined if it was never used. */
@@ -47,10 +46,10 @@ export class Tracer {
   }
 
   #load(): Promise<Lines> {
-    this.#lines ??= Promise.all([loadSuite(), import("./lines.js"), import("./wire.js")]).then(
-      ([suite, { Lines }, { dialSocket, dialPolls }]) =>
-        new Lines(suite, (events) => (this.hasSockets ? dialSocket : dialPolls)(this.http, events)),
-    );
+    this.#lines ??= loadTracing().then(async ({ nodeSuite, Lines, dialSocket, dialPolls }) => {
+      const dial = this.hasSockets ? dialSocket : dialPolls;
+      return new Lines(await nodeSuite(), (events) => dial(this.http, events));
+    });
     return this.#lines;
   }
 }

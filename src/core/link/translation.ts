@@ -44,7 +44,9 @@ export class Translation {
 
   constructor(terms: LinkTerms, site: string) {
     this.rules = rulesOf(terms).map(([theirs, ours]) => [forSite(theirs, site), forSite(ours, site)]);
-    this.#imports = (terms.import ?? ["*", "tocsin.health"]).map((pattern) => forSite(pattern, site));
+    this.#imports = (terms.import ?? ["*", "tocsin.health", "tocsin.entities"]).map((pattern) =>
+      forSite(pattern, site),
+    );
   }
 
   /** The name here of a channel there; undefined if it may not be imported. `import` may use either name. */

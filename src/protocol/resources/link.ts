@@ -49,7 +49,9 @@ const terms = {
   join: z.boolean().optional().describe("Be part of a dynamic tree, in which parents are chosen and can change."),
   import: list(pattern)
     .optional()
-    .describe("The only channels that the other side may send. Default: any but the broker's own, and tocsin.health."),
+    .describe(
+      "The only channels that the other side may send. Default: all but the broker's own, with tocsin.health and tocsin.entities.",
+    ),
   map: z
     .union([pattern, z.record(pattern, pattern)])
     .optional()
