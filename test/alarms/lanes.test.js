@@ -154,3 +154,29 @@ test("why names what held an event's announcement", async () => {
   await hq.drain("s");
   assert.match(await why("e3"), /^delivered: The silence work held it until 2030-01-01T01:00/);
 });
+
+test("an alarm that is raised again is escalated again, though its last raise and clear went only just now", async () => {
+  const hq = await withLane({ escalate: { after: "5m" } });
+  await hq.publish("network", [firing("a"), cleared("a"), firing("a")]);
+  await hq.clock.advance("6m");
+  const types = (await hq.pull("s")).map(({ event }) => event.type);
+  assert.deepEqual(
+    types,
+    ["raised", "cleared", "raised"].map((type) => `tocsin.alarm.${type}`),
+  );
+});
+
+for (const policy of [{ delay: "1m" }, digest, { escalate: { after: "1m" } }]) {
+  test(`a clock that ran ahead for a moment does not lengthen the wait of ${Object.keys(policy)}`, async () => {
+    const hq = await withLane(policy, "network");
+    const heard = hq.hear("s");
+    hq.clock.jump(3 * 3_600_000);
+    await hq.publish("network", firing("a"));
+    await hq.clock.advance("1s");
+    hq.clock.jump(-3 * 3_600_000);
+    await hq.clock.advance("58s");
+    assert.equal(heard.length, 0);
+    await hq.clock.advance("3s");
+    assert.equal(heard.length, 1);
+  });
+}

@@ -1,4 +1,5 @@
 import type { Unanswered } from "../../core/delivery/escalations.js";
+import type { Now } from "../../core/delivery/gate.js";
 import type { LogView, Progress } from "../../core/delivery/progress.js";
 import { allOf } from "../../core/filter/compile.js";
 import { FilterIndex } from "../../core/filter/filter-index.js";
@@ -63,12 +64,12 @@ export class Feeds implements LogView, Debts {
     if (followers.size === 0 && this.#replayed) this.#feeds.delete(channel);
   }
 
-  committed(channel: string, entries: readonly Entry[], wall: number): void {
+  committed(channel: string, entries: readonly Entry[], now: Now): void {
     const feed = this.#feed(channel);
     let entry: Entry;
     let woken: Subscription | undefined;
     const offer = (subscription: Subscription): void => {
-      if (!subscription.backlog.append(entry, wall) || subscription === woken) return;
+      if (!subscription.backlog.append(entry, now) || subscription === woken) return;
       woken = subscription;
       subscription.wake();
     };

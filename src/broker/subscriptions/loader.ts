@@ -74,7 +74,7 @@ export class Loader {
           progress.head,
         );
         if (isVoid()) return;
-        progress.load(track, entries, through, this.host.hasConsumers, runtime.clock.now().wall);
+        progress.load(track, entries, through, this.host.hasConsumers, runtime.clock.now());
         this.backlog.changed(progress);
         if (!this.backlog.consolidates) return;
         for (const entry of entries) if (progress.open.has(entry.position)) this.backlog.see(entry);

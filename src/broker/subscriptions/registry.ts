@@ -278,7 +278,7 @@ export class Registry {
         this.feeds.join(subscription, backlog.follow(channel, 0));
       }
     }
-    this.feeds.committed(channel, entries, this.shared.runtime.clock.now().wall);
+    this.feeds.committed(channel, entries, this.shared.runtime.clock.now());
   }
 
   #save(): Promise<void> {

@@ -117,7 +117,7 @@ function judgeOwed(subscription: Subscription, track: Track, entry: Entry): Verd
   const { dispatcher, backlog, sink } = subscription;
   const { lane } = track;
   const now = subscription.now();
-  const item = track.progress.open.get(entry.position) ?? new Item(entry, track, entry.position, now.wall);
+  const item = track.progress.open.get(entry.position) ?? new Item(entry, track, entry.position, now);
   const verdict = (outcome: Explanation["outcome"], detail: string): Verdict => ({ outcome, detail, lane: lane.name });
   const held = (heldBy: string, detail: string, ms = Number.POSITIVE_INFINITY): Verdict => {
     const at = new Date(now.wall + ms);
@@ -140,7 +140,7 @@ function judgeOwed(subscription: Subscription, track: Track, entry: Entry): Verd
   }
   if (item.state === "gathered" && item.digest?.entry)
     return verdict("in-flight", `It is in the digest ${item.digest.entry.id}, which is not yet acknowledged.`);
-  const closesIn = (item.digest?.closes ?? item.since + (lane.plan.digest?.windowMs ?? 0)) - now.wall;
+  const closesIn = item.digest?.closesIn(now) ?? (lane.plan.digest?.windowMs ?? 0) - item.age(now);
   if (lane.plan.digest && closesIn > 0 && !item.digest?.entry)
     return held(
       "digest",

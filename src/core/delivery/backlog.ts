@@ -183,9 +183,9 @@ export class Backlog {
   }
 
   /** A selected event was just committed. Returns whether it is owed. */
-  append(entry: Entry, wall: number): boolean {
+  append(entry: Entry, now: Now): boolean {
     const progress = this.channels.get(entry.channel);
-    if (progress?.append(entry, wall) === undefined) return false;
+    if (progress?.append(entry, now) === undefined) return false;
     // Its saved row may say that it owes nothing, which must be put right before the channel's mark moves on.
     this.#unsaved.add(progress);
     this.see(entry);

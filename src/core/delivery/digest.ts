@@ -3,6 +3,7 @@ import { formatTime } from "../../protocol/time.js";
 import { draftOf } from "../events/build.js";
 import { excerpt } from "../events/excerpt.js";
 import { Entry } from "../log/entry.js";
+import type { Now } from "./gate.js";
 import type { Item } from "./item.js";
 
 /** The events that a summary shows, and the characters of each. */
@@ -19,9 +20,13 @@ export class Digest {
   constructor(
     /** The JSON of its fields and their values. */
     readonly group: string,
-    /** By the wall clock. */
-    readonly closes: number,
+    private readonly opener: Item,
+    private readonly windowMs: number,
   ) {}
+
+  closesIn(now: Now): number {
+    return this.windowMs - this.opener.age(now);
+  }
 
   /** The members, but for the carrier, that have not been settled or taken out meanwhile. */
   get passengers(): Item[] {

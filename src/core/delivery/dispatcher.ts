@@ -119,7 +119,7 @@ export class Dispatcher {
     if (!open?.wasHanded && entry.alarmkey !== undefined && backlog.order.wasUndone(entry.alarmkey, entry)) return;
     // The same event may by now carry a larger digest, which its consumer has perhaps not seen.
     if (open?.digest && open.state !== "gathered" && attempt < open.digest.firstAttempt) return;
-    const item = open ?? backlog.channels.get(entry.channel)?.adopt(entry, now.wall);
+    const item = open ?? backlog.channels.get(entry.channel)?.adopt(entry, now);
     if (item === undefined) return;
     const { lane } = item.track;
     lane.acknowledged++;
@@ -241,7 +241,7 @@ export class Dispatcher {
   /** Returns whether the item went into a digest. Rates and plug-ins' policies are for the digest as a whole. */
   #gather(item: Item, plan: DigestPlan, now: Now): boolean {
     const { lane } = item.track;
-    const ms = item.since + lane.plan.delayMs - now.wall;
+    const ms = lane.plan.delayMs - item.age(now);
     if (ms > 0) this.#wakeIn(ms, now);
     if (ms > 0 || (lane.isFull && item.state === "queued")) return false;
     lane.gathering.add(item, plan);
@@ -253,16 +253,16 @@ export class Dispatcher {
     const { gathering } = lane;
     const { first } = gathering;
     if (first === undefined || this.backlog.plan.paused) return false;
-    const isDue = first.closes <= now.wall || (lane.isFull && 2 * gathering.size > lane.active);
+    const isDue = first.closesIn(now) <= 0 || (lane.isFull && 2 * gathering.size > lane.active);
     if (isDue) gathering.seal(first);
-    else this.#wakeIn(first.closes - now.wall, now);
+    else this.#wakeIn(first.closesIn(now), now);
     return isDue;
   }
 
   /** An event that is not due rests `aside`, so that it holds up no other, unless the lane has no room for that. */
   #escalate(item: Item, plan: EscalationPlan, now: Now): "send" | "aside" | "blocked" {
     const { backlog } = this;
-    const verdict = backlog.escalations.judge(item, plan, backlog.isSuperseded(item), now.wall);
+    const verdict = backlog.escalations.judge(item, plan, backlog.isSuperseded(item), now);
     if (verdict === "send") return verdict;
     if (typeof verdict === "string") {
       backlog.settle(item, verdict, now.wall);

@@ -3,6 +3,7 @@ import { memberSpans } from "../../protocol/json-text.js";
 import { limits } from "../../protocol/limits.js";
 import { Entry } from "../log/entry.js";
 import type { SavedMap } from "../state/saved-map.js";
+import type { Now } from "./gate.js";
 import type { Outcome } from "./history.js";
 import type { Item } from "./item.js";
 import type { EscalationPlan } from "./plan.js";
@@ -16,7 +17,7 @@ export interface Unanswered {
   readonly muted: boolean;
 }
 
-/** The last firing event of an alarm that a subscription sent: when, and how often it had been sent before. */
+/** What a subscription last sent of an alarm: when, and how often it had been sent before. A clear has severity 0. */
 type Told = readonly [channel: string, position: number, severity: number, at: number, reminders: number];
 
 /** Send it, settle it, or look again after so many milliseconds. */
@@ -37,7 +38,8 @@ const isOf = (told: Told | undefined, { channel, position }: Entry): told is Tol
  * is due; it stays owed for as long as it may be repeated, so a restart finds it again.
  */
 export class Escalations {
-  readonly #standing = new Map<string, Item>();
+  /** `from` is when the alarm began to wait here, on the monotonic clock. */
+  readonly #standing = new Map<string, { item: Item; from: number }>();
 
   constructor(
     readonly told: SavedMap<Told>,
@@ -46,12 +48,12 @@ export class Escalations {
   ) {}
 
   /** For an event that has an `alarmkey`, and has not been handed out since it was last acknowledged. */
-  judge(item: Item, { afterMs, repeatMs }: EscalationPlan, isSuperseded: boolean, wall: number): Verdict {
+  judge(item: Item, { afterMs, repeatMs }: EscalationPlan, isSuperseded: boolean, { wall, mono }: Now): Verdict {
     const { entry } = item;
     const key = entry.alarmkey as string;
     const told = this.told.get(key);
     const alarm = this.unanswered(key);
-    const rival = this.#standing.get(key);
+    const { item: rival, from = mono } = this.#standing.get(key) ?? {};
     const unsent = (of: Entry, otherwise: Outcome): Outcome => (isOf(told, of) ? "delivered" : otherwise);
     const rests = rival !== undefined && rival !== item && rival.attempt === 0 && rival.state !== "closed";
     if (!isCall(entry)) {
@@ -62,23 +64,33 @@ export class Escalations {
     const isPast = isSuperseded && entry.severity !== alarm.severity;
     if (isPast || entry.late || (rests && isBefore(entry, rival.entry))) return unsent(entry, "consolidated");
     if (rests) this.settle(rival, unsent(rival.entry, "consolidated"), wall);
-    this.#standing.set(key, item);
+    this.#standing.set(key, { item, from });
 
-    let due = Math.min(alarm.since, wall) + afterMs;
-    if (told && told[3] >= due && entry.severity <= told[2]) {
+    // A time in the future was read from a clock that has been set back since.
+    const elapsed = (time: number): number => (time > wall ? mono - from : wall - time);
+    let ms = afterMs - elapsed(alarm.since);
+    const wasTold = told && (told[3] >= alarm.since + afterMs || (alarm.since > wall && isOf(told, entry)));
+    if (wasTold && entry.severity <= told[2]) {
       if (repeatMs === undefined) return unsent(entry, "consolidated");
-      due = Math.min(told[3], wall) + repeatMs;
+      ms = repeatMs - elapsed(told[3]);
     }
-    if (due > wall) return due - wall;
+    if (ms > 0) return ms;
     return alarm.muted ? mutedMs : "send";
   }
 
   /** An event is being handed out, by any lane. Returns whether that must be durable first. */
   sent({ entry, attempt }: Item, wall: number): boolean {
-    if (!isCall(entry) || attempt > 1) return false;
-    const told = this.told.get(entry.alarmkey as string);
-    const reminders = isOf(told, entry) ? told[4] + 1 : 0;
-    this.told.set(entry.alarmkey as string, [entry.channel, entry.position, entry.severity, wall, reminders]);
+    if (entry.alarmkey === undefined || attempt > 1) return false;
+    const { alarmkey, channel, position, severity, cleared, late } = entry;
+    const told = this.told.get(alarmkey);
+    if (cleared) {
+      // Its receiver takes the alarm to have ended, so what was sent before no longer stands for a later raise.
+      const ends = told !== undefined && !late && (told[0] !== channel || told[1] < position);
+      if (ends) this.told.set(alarmkey, [channel, position, 0, wall, 0]);
+      return ends;
+    }
+    if (!isCall(entry)) return false;
+    this.told.set(alarmkey, [channel, position, severity, wall, isOf(told, entry) ? told[4] + 1 : 0]);
     // A subscription may never see the clears that would make room.
     const [oldest] = this.told.size > limits.alarmKeys ? this.told : [];
     if (oldest) this.told.delete(oldest[0]);
@@ -98,13 +110,13 @@ export class Escalations {
 
   /** An item with this key was settled. `endsAlarm` says that it was a clear, and that nothing has followed it. */
   settled(key: string, item: Item, endsAlarm: boolean): void {
-    if (this.#standing.get(key) === item) this.#standing.delete(key);
-    if (endsAlarm) this.told.delete(key);
+    if (this.#standing.get(key)?.item === item) this.#standing.delete(key);
+    if (endsAlarm || (item.entry.cleared && isOf(this.told.get(key), item.entry))) this.told.delete(key);
   }
 
   /** Items were closed wholesale. */
   review(): void {
-    for (const [key, item] of this.#standing) if (item.state === "closed") this.#standing.delete(key);
+    for (const [key, { item }] of this.#standing) if (item.state === "closed") this.#standing.delete(key);
   }
 }
 

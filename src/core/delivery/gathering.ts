@@ -29,7 +29,7 @@ export class Gathering {
     const values = fields.map(([name, field]) => [name, field(entry, where)?.slice(0, valueLength) ?? null]);
     entry.shrink();
     const group = JSON.stringify(Object.fromEntries(values));
-    const digest = this.#open.get(group) ?? new Digest(group, item.since + windowMs);
+    const digest = this.#open.get(group) ?? new Digest(group, item, windowMs);
     this.#open.set(group, digest);
     digest.members.push(item);
     item.digest = digest;

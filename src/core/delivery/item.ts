@@ -1,5 +1,6 @@
 import type { Entry } from "../log/entry.js";
 import type { Digest } from "./digest.js";
+import type { Now } from "./gate.js";
 import type { Track } from "./track.js";
 
 /**
@@ -33,13 +34,13 @@ export class Item {
     public track: Track,
     /** Between here and its own position, no other event of its lane is owed. Settling it closes that whole span. */
     public from: number,
-    /** By the wall clock. A delay runs from here if the clock has gone back since the event was received. */
-    readonly loaded: number,
+    /** When it came into memory. */
+    private readonly loaded: Now,
   ) {}
 
-  /** When its delay or its digest's window begins. */
-  get since(): number {
-    return Math.min(this.entry.received, this.loaded);
+  /** How long ago its event was received. A clock that was set back cannot make that less than its time in memory. */
+  age(now: Now): number {
+    return Math.max(now.wall - this.entry.received, now.mono - this.loaded.mono);
   }
 
   /** What it takes in memory, roughly. */

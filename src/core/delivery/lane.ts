@@ -93,7 +93,7 @@ export class Lane {
   hold(item: Item, now: Now): Hold | undefined {
     const { delayMs, gates } = this.plan;
     if (delayMs > 0 && item.attempt === 0) {
-      const ms = item.since + delayMs - now.wall;
+      const ms = delayMs - item.age(now);
       if (ms > 0) return { by: "delay", ms };
     }
     for (const [by, gate] of gates) {

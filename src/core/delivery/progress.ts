@@ -3,6 +3,7 @@ import type { Entry } from "../log/entry.js";
 import { RangeSet } from "../log/range-set.js";
 import type { StateWrite } from "../state/row.js";
 import type { Unanswered } from "./escalations.js";
+import type { Now } from "./gate.js";
 import { History, type Outcome, type SavedHistory } from "./history.js";
 import { Item, type ItemState } from "./item.js";
 import type { Lane } from "./lane.js";
@@ -121,13 +122,13 @@ export class Progress {
   }
 
   /** A selected event was just committed. Returns its track, unless it was settled before a restart. */
-  append(entry: Entry, wall: number): Track | undefined {
+  append(entry: Entry, now: Now): Track | undefined {
     const track = this.tracks[this.routing.laneOf(entry)] as Track;
     if (this.isDone(track, entry)) return undefined;
     if (track.scanned !== undefined) {
       if (track.unread !== undefined) track.unread++;
     } else if (track.hasRoom(false)) {
-      this.#enqueue(track, entry, wall);
+      this.#enqueue(track, entry, now);
     } else {
       track.fallBehind(entry.position - 1, 1);
     }
@@ -135,7 +136,7 @@ export class Progress {
   }
 
   /** Fills a window from a stretch of the log that follows `track.scanned`. */
-  load(track: Track, entries: readonly Entry[], through: number, inDemand: boolean, wall: number): void {
+  load(track: Track, entries: readonly Entry[], through: number, inDemand: boolean, now: Now): void {
     let scanned = through;
     for (const entry of entries) {
       if (this.trackOf(entry) !== track) continue;
@@ -148,7 +149,7 @@ export class Progress {
           scanned = entry.position - 1;
           break;
         }
-        this.#enqueue(track, entry, wall);
+        this.#enqueue(track, entry, now);
         track.loaded(entry.position);
       }
     }
@@ -184,11 +185,11 @@ export class Progress {
   }
 
   /** Takes an owed event that is not in memory out of its turn, as an item that is in flight. */
-  adopt(entry: Entry, wall: number): Item | undefined {
+  adopt(entry: Entry, now: Now): Item | undefined {
     const track = this.trackOf(entry);
     if (track?.scanned === undefined || entry.position <= track.scanned || this.isDone(track, entry)) return undefined;
     track.forgetCount();
-    const item = this.#open(track, entry, entry.position, wall);
+    const item = this.#open(track, entry, entry.position, now);
     this.#enter(item, "flying");
     return item;
   }
@@ -305,15 +306,15 @@ export class Progress {
     for (const track of this.tracks) track.restart(this.head);
   }
 
-  #open(track: Track, entry: Entry, from: number, wall: number): Item {
-    const item = new Item(entry, track, from, wall);
+  #open(track: Track, entry: Entry, from: number, now: Now): Item {
+    const item = new Item(entry, track, from, now);
     const tried = this.#tried.size > 0 ? this.#tried.get(entry.position) : undefined;
     if (tried) [, item.attempt, item.failures] = tried;
     return item;
   }
 
-  #enqueue(track: Track, entry: Entry, wall: number): void {
-    const item = this.#open(track, entry, track.covered + 1, wall);
+  #enqueue(track: Track, entry: Entry, now: Now): void {
+    const item = this.#open(track, entry, track.covered + 1, now);
     track.covered = entry.position;
     track.open++;
     this.open.set(entry.position, item);
