@@ -90,9 +90,10 @@ export class Traffic {
   async #stream(site, client) {
     const ledger = this.#ledger(`${site.name}/streamed`);
     for await (const delivery of client.consume("streamed")) {
-      ledger.receive(delivery, site.startedAt);
+      const { startedAt } = site;
+      ledger.receive(delivery, startedAt);
       delivery.ack().then(
-        () => ledger.confirm(delivery),
+        () => ledger.confirm(delivery, site.startedAt > startedAt),
         () => {},
       );
     }
@@ -109,7 +110,7 @@ export class Traffic {
       ledger.receiveAll(items, asked);
       const receipts = items.map(({ receipt }) => receipt);
       while (!(await this.#post(site, `/v1/subscriptions/${name}/ack`, { receipts }))) if (await this.#pause()) return;
-      for (const item of items) ledger.confirm(item);
+      for (const item of items) ledger.confirm(item, site.startedAt > asked);
     }
   }
 

@@ -27,7 +27,9 @@ export class Ledger {
     for (const item of items) this.receive(item, asked);
   }
 
-  confirm({ event }) {
+  /** An alarm's event or a digest that is acknowledged only after a restart may have to be delivered again. */
+  confirm({ event }, isAfterRestart) {
+    if (isAfterRestart && (event.alarmkey || event.type === "tocsin.digest")) return;
     if (!this.confirmed.has(event.id)) this.confirmed.set(event.id, this.#now());
   }
 

@@ -1,0 +1,79 @@
+import { Agent } from "../../../dist/broker/agent/agent.js";
+import { Alarms } from "../../../dist/broker/alarms/alarms.js";
+import { SequencesKind } from "../../../dist/broker/history/sequences-kind.js";
+import { alarmActions } from "../../../dist/broker/links/alarm-actions.js";
+import { policyOf } from "../../../dist/core/alarms/settings.js";
+import { urlOf } from "../world.js";
+
+export const [perSecond, mostCounted] = [3, 25];
+
+const patient = { from: "earliest", ackWait: "4s", maxAttempts: 1000 };
+const plant = { ...patient, channel: "plant" };
+const transitions = { ...patient, channel: "tocsin.alarms", filter: "alarmkey LIKE 'plant/%'" };
+
+const atTheTop = {
+  subscriptions: {
+    all: plant,
+    merged: {
+      ...plant,
+      lanes: [
+        { name: "urgent", filter: "severitynumber >= 21" },
+        { name: "rest", consolidate: true, delay: "2s" },
+      ],
+    },
+    paced: { ...plant, rate: `${perSecond}/s` },
+    counted: { ...plant, limit: { count: mostCounted } },
+    fragile: { ...plant, maxAttempts: 2 },
+    digested: {
+      ...plant,
+      filter: "type = 'reading'",
+      lanes: [{ name: "all", digest: { by: ["data.lot"], window: "1s" } }],
+    },
+    paged: transitions,
+    escalated: { ...transitions, lanes: [{ name: "late", escalate: { after: "5s" } }] },
+  },
+  sequences: {
+    jobs: {
+      channel: "plant",
+      first: "type = 'started'",
+      followedBy: "type = 'done'",
+      within: "1h",
+      grace: "1d",
+      emit: { type: "finished", channel: "reports" },
+    },
+  },
+  obligations: {
+    answer: {
+      channel: "plant",
+      filter: "type = 'started'",
+      do: [{ publish: { channel: "orders", event: { type: "order", subject: "{{ subject }}" } } }],
+    },
+  },
+};
+
+/** No role, policy or program takes part, so the agent needs no key. */
+const agentParts = { identity: { onChange: () => () => {} }, probes: {}, sandbox: { close() {} } };
+
+/** hq ← north ← oslo and tromso, and hq ← rome. `plant` goes up the tree, and `orders` down. */
+export async function cast(world) {
+  const nodes = new Map();
+  for (const [name, parent] of [["hq"], ["north", "hq"], ["oslo", "north"], ["tromso", "north"], ["rome", "hq"]]) {
+    const links = { sites: { accept: { export: ["orders"], from: "earliest" } } };
+    if (parent) links.up = { url: urlOf(parent), export: ["plant"], from: "earliest" };
+    const parts = {};
+    const node = await world.add(name, {
+      at: [world.random() * 100, world.random() * 100],
+      diskMs: 10 + world.random() * 60,
+      declared: { links, ...(parent ? { subscriptions: { all: plant } } : atTheTop) },
+      wire(broker, links) {
+        const alarms = new Alarms(broker, policyOf({ flapping: { changes: 4, within: "10s", settle: "5s" } }));
+        links.share(alarmActions(links, (key) => alarms.projection.board.get(key)));
+        const agent = new Agent(broker, {}, { ...agentParts, links });
+        for (const kind of [...alarms.kinds, ...agent.kinds, new SequencesKind(broker)]) broker.addKind(kind);
+        parts.desk = alarms.desk;
+      },
+    });
+    nodes.set(name, Object.assign(node, { parts, path: [node, ...(nodes.get(parent)?.path ?? [])] }));
+  }
+  return [...nodes.values()];
+}
