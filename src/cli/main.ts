@@ -1,12 +1,8 @@
-import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
+import { version } from "../server/version.js";
 import { commands } from "./commands.js";
 import { exitStatus, report } from "./failure.js";
 import { warn } from "./terminal.js";
-
-const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
-  version: string;
-};
 
 /** Lets `tocsin --url U status` mean `tocsin status --url U`. */
 function commandFirst(args: readonly string[]): string[] {

@@ -1,6 +1,6 @@
 import { knownOrder } from "../protocol/origin.js";
+import { Queue } from "../protocol/queue.js";
 import type { Held } from "./delivery.js";
-import { Queue } from "./queue.js";
 
 /** After this many urgent deliveries in a row, a routine one has its turn: the 5% that the broker also gives. */
 const urgentRun = 19;
@@ -15,7 +15,7 @@ export class Prefetched {
   #run = 0;
 
   get size(): number {
-    return this.#urgent.size + this.#routine.size;
+    return this.#urgent.length + this.#routine.length;
   }
 
   add(delivery: Held, urgent: boolean): void {
@@ -23,8 +23,8 @@ export class Prefetched {
   }
 
   take(): Held | undefined {
-    const urgent = this.#urgent.at(0);
-    const routine = this.#routine.at(0);
+    const urgent = this.#urgent.first;
+    const routine = this.#routine.first;
     if (!urgent) return this.#takeRoutine();
     // A routine delivery never passes one that the broker sent before it.
     if (routine && routine.number < urgent.number) {
@@ -54,7 +54,7 @@ export class Prefetched {
   #pass(urgent: Held): void {
     const { alarmkey } = urgent.event;
     if (alarmkey == null) return;
-    for (; this.#listed < this.#routine.size; this.#listed++) {
+    for (; this.#listed < this.#routine.length; this.#listed++) {
       const delivery = this.#routine.at(this.#listed) as Held;
       const key = delivery.event.alarmkey;
       if (key != null) this.#byKey.set(key, (this.#byKey.get(key) ?? new Set<Held>()).add(delivery));

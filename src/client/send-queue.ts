@@ -1,6 +1,6 @@
 import { streamLimits } from "../protocol/frames.js";
+import { Queue } from "../protocol/queue.js";
 import type { Call } from "./call.js";
-import { Queue } from "./queue.js";
 
 /** One channel's calls that are not yet in a batch. Critical ones go first, with whatever they may not pass. */
 export class SendQueue {
@@ -10,12 +10,12 @@ export class SendQueue {
   readonly #routineByKey = new Map<string, Set<Call>>();
 
   get hasUrgent(): boolean {
-    return this.#urgent.size > 0;
+    return this.#urgent.length > 0;
   }
 
   get hasRoutine(): boolean {
-    while (this.#routine.at(0)?.critical) this.#routine.shift();
-    return this.#routine.size > 0;
+    while (this.#routine.first?.critical) this.#routine.shift();
+    return this.#routine.length > 0;
   }
 
   add(call: Call): void {
@@ -37,7 +37,7 @@ export class SendQueue {
     const calls: Call[] = [];
     let length = 0;
     while (calls.length < streamLimits.callsPerBatch && (urgent ? this.hasUrgent : this.hasRoutine)) {
-      const call = queue.at(0) as Call;
+      const call = queue.first as Call;
       const alone = ownIdsAlone && call.ownIds;
       length += call.lines.length;
       if (calls.length > 0 && (alone || length > maxLength)) break;

@@ -1,3 +1,4 @@
+import { backOff } from "../protocol/back-off.js";
 import { TocsinError } from "../protocol/problem.js";
 
 export type Timer = ReturnType<typeof setTimeout>;
@@ -38,7 +39,7 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
 
 /** Doubles from 50 ms to 5 s. Half of it is random, so that clients do not all return at once. */
 export function backoff(failures: number): number {
-  return Math.min(5000, 50 * 2 ** failures) * (0.5 + Math.random() / 2);
+  return backOff(failures + 1, 50, 5000, Math.random());
 }
 
 /** The same request may succeed later. */

@@ -158,7 +158,7 @@ export function* memberSpans(text: string, start = skipSpace(text, 0)): Generato
 }
 
 /** Where a member's value lies in a valid object. Of two with one name the last counts, as in JSON.parse. */
-export function memberSpan(text: string, name: string, start?: number): Span | undefined {
+function memberSpan(text: string, name: string, start?: number): Span | undefined {
   let found: Span | undefined;
   for (const member of memberSpans(text, start)) if (member.name === name) found = member;
   return found;
@@ -168,6 +168,23 @@ export function memberSpan(text: string, name: string, start?: number): Span | u
 export function memberText(text: string, name: string): string | undefined {
   const span = memberSpan(text, name);
   return span && text.slice(span.start, span.end);
+}
+
+/** The text of the value at `path` in valid JSON, where JSON.parse is known to have found one. */
+export function textAt(text: string, path: readonly (string | number)[]): string {
+  let start = skipSpace(text, 0);
+  for (const step of path) {
+    const isArray = text.charCodeAt(start) === openBracket;
+    const span = isArray ? itemSpan(text, Number(step), start) : memberSpan(text, String(step), start);
+    start = span?.start ?? text.length;
+  }
+  return text.slice(start, valueEnd(text, start));
+}
+
+function itemSpan(text: string, index: number, start: number): Span | undefined {
+  let passed = 0;
+  for (const span of itemSpans(text, start)) if (passed++ === index) return span;
+  return undefined;
 }
 
 /** Both from 1. */

@@ -54,3 +54,7 @@ export function matchesPattern(pattern: string, channel: string): boolean {
   }
   return channel.length - tail.length >= from && channel.endsWith(tail);
 }
+
+export function matchesAny(patterns: readonly string[] | undefined, name: string): boolean {
+  return patterns?.some((pattern) => matchesPattern(pattern, name)) ?? false;
+}

@@ -1,5 +1,4 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { Egress } from "../adapters/network/egress.js";
 import { OidcProvider } from "../adapters/oidc/provider.js";
 import { systemClock } from "../adapters/system/clock.js";
@@ -13,10 +12,7 @@ import type { Host, Part } from "./feature.js";
 import { rolesPart, trustPart } from "./features/access.js";
 import { featuresFor } from "./features.js";
 import type { ServerSettings } from "./settings.js";
-
-export const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8")) as {
-  version: string;
-};
+import { version } from "./version.js";
 
 /** The server's own keys, and those of the features. */
 export type Settings = ServerSettings & Record<string, unknown>;

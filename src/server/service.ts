@@ -9,10 +9,11 @@ import type { Cluster } from "../broker/ports/cluster.js";
 import type { Store } from "../broker/ports/store.js";
 import type { Logger } from "../broker/ports/telemetry.js";
 import { messageOf, TocsinError } from "../protocol/problem.js";
-import { type Assembly, assemble, version } from "./assembly.js";
+import { type Assembly, assemble } from "./assembly.js";
 import { settleName } from "./broker-name.js";
 import type { Endpoints } from "./feature.js";
 import { type ConfigSource, keysNeedingRestart, makePlan, type Plan } from "./plan.js";
+import { version } from "./version.js";
 
 const shortToken = 16;
 

@@ -2,11 +2,12 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import fc from "fast-check";
-import { admit, admitDocument, admitLines, admitValue, documentAdmission } from "../../dist/core/events/admit.js";
+import { admit, admitLines, admitValue, documentAdmission } from "../../dist/core/events/admit.js";
 import { limits } from "../../dist/protocol/limits.js";
 import { TocsinError } from "../../dist/protocol/problem.js";
 import { jsonValue, spacing, spread } from "./arbitrary-json.js";
 
+const admitDocument = (bytes, given) => [...documentAdmission(bytes, given)];
 const defaults = { source: "/hq", now: Date.parse("2030-01-31T09:00:00Z"), newId: () => "new" };
 const head = '{"specversion":"1.0","id":"new","source":"/hq","time":"2030-01-31T09:00:00.000Z",';
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 7717, numRuns: 300 });
@@ -183,12 +184,12 @@ test("a damaged document is admitted only if it is still JSON, and then as JSON.
 
 test("a draft does not keep its request in memory", () => {
   const program = `
-    import { admit, admitDocument } from ${JSON.stringify(new URL("../../dist/core/events/admit.js", import.meta.url))};
+    import { admit, documentAdmission } from ${JSON.stringify(new URL("../../dist/core/events/admit.js", import.meta.url))};
     const event = '{"specversion":"1.0","id":"1","source":"s","type":"a","time":"2030-01-31T09:00:00Z"}';
     const kept = [];
     for (let round = 0; round < 40; round++) {
       const request = event + " ".repeat(900_000 + round);
-      kept.push(admit(request.slice(0, event.length), {}), ...admitDocument(Buffer.from(request), {}));
+      kept.push(admit(request.slice(0, event.length), {}), ...documentAdmission(Buffer.from(request), {}));
     }
     gc();
     console.log(kept.length + " " + process.memoryUsage().heapUsed);`;

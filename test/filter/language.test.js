@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { allOf, compileFilter, compileTemplate, evaluate } from "../../dist/core/filter/compile.js";
-import { textAt } from "../../dist/core/filter/exact-number.js";
 import { compileLike } from "../../dist/core/filter/like.js";
 import { allSeverities } from "../../dist/core/log/need.js";
+import { textAt } from "../../dist/protocol/json-text.js";
 import { limits } from "../../dist/protocol/limits.js";
 import { facts } from "./events.js";
 

@@ -100,7 +100,8 @@ test("Host and Origin keep foreign pages out", () => {
     assert.match(local.refusal({ host: "localhost:9000", origin }).message, /allowedOrigins/, origin);
   }
   assert.equal(new Guard({ host: "0.0.0.0" }).refusal({ host: "other.example" }), undefined);
-  assert.equal(new Guard({ host: "::1" }).refusal({ host: "other.example" }).status, 403);
+  for (const host of ["::1", "0:0:0:0:0:0:0:1"])
+    assert.equal(new Guard({ host }).refusal({ host: "other.example" }).status, 403);
 });
 
 test("the guard covers requests and WebSockets, and an allowed origin gets CORS", async (t) => {

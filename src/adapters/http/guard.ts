@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from "node:http";
 import { isIP } from "node:net";
 import { TocsinError } from "../../protocol/problem.js";
 import { quote } from "../../protocol/wording.js";
+import { isLoopback } from "../network/address.js";
 
 export interface GuardOptions {
   /** The address listened on. */
@@ -57,10 +58,6 @@ export class Guard {
 function hostName(host: string): string {
   const name = /^\[(.*)\](?::\d*)?$/.exec(host)?.[1] ?? host.replace(/\.?(?::\d*)?$/, "");
   return name.toLowerCase();
-}
-
-function isLoopback(host: string): boolean {
-  return /^(?:localhost|::1|(?:::ffff:)?127(?:\.\d+){3})$/i.test(host);
 }
 
 /** Here the port counts: another program on the same machine is another origin. */

@@ -1,11 +1,11 @@
 import { createRequire } from "node:module";
 import type { Ajv, FuncKeywordDefinition, Options } from "ajv";
 import { RE2JS } from "re2js";
-import { textAt } from "../../core/filter/exact-number.js";
 import type { Facts } from "../../core/log/draft.js";
 import { compilePattern } from "../../core/rules/pattern.js";
 import { formats } from "../../core/types/formats.js";
 import { spelling, stepsOf } from "../../core/types/schema.js";
+import { textAt } from "../../protocol/json-text.js";
 import { SpecError } from "../../protocol/resources/check.js";
 import { didYouMean, quote } from "../../protocol/wording.js";
 

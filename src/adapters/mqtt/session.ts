@@ -1,12 +1,12 @@
 import type { Attachment, BrokerApi, Consumer } from "../../broker/api.js";
 import type { Delivery } from "../../core/delivery/delivery.js";
-import { Queue } from "../../core/delivery/queue.js";
 import { type Flight, Flights, type SavedFlights } from "../../core/mqtt/flights.js";
 import { type Interest, Interests, type Terms } from "../../core/mqtt/interests.js";
 import type { Kept } from "../../core/mqtt/retained.js";
 import type { Saveable, StateWrite } from "../../core/state/row.js";
 import { limits } from "../../protocol/limits.js";
 import { TocsinError } from "../../protocol/problem.js";
+import { Queue } from "../../protocol/queue.js";
 import type { Unreleased } from "./inbox.js";
 
 export const sessionRows = "mqtt/session/";

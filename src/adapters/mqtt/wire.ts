@@ -1,9 +1,9 @@
 import type { Duplex } from "node:stream";
 import type { Packet } from "mqtt-packet";
 import type { Cancel, Clock } from "../../broker/ports/clock.js";
-import { Queue } from "../../core/delivery/queue.js";
 import { Framer } from "../../core/mqtt/framer.js";
 import { limits } from "../../protocol/limits.js";
+import { Queue } from "../../protocol/queue.js";
 import { Decoder, encode, type Version } from "./codec.js";
 
 /** Before its first packet, a peer has not said who it is. */

@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
 import type { BrokerApi, Writer } from "../../broker/api.js";
 import type { Cancel } from "../../broker/ports/clock.js";
-import { Queue } from "../../core/delivery/queue.js";
 import { type Announced, Announcer } from "../../core/multicast/announcer.js";
 import { encodeMessage, type Message } from "../../core/multicast/messages.js";
 import { gatewayId, tickMs } from "../../core/multicast/settings.js";
 import { limits } from "../../protocol/limits.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
+import { Queue } from "../../protocol/queue.js";
 import { type GroupCounts, type GroupSpec, parseGroupAddress, settingsOf } from "../../protocol/resources/group.js";
 import { type Applicant, Enrolment } from "./enrolment.js";
 import { interfaceToward } from "./sockets.js";

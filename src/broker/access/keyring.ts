@@ -1,4 +1,4 @@
-import { matchesPattern } from "../../protocol/names.js";
+import { matchesAny } from "../../protocol/names.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { formatTime } from "../../protocol/time.js";
 import { quote } from "../../protocol/wording.js";
@@ -73,7 +73,7 @@ export class Keyring {
     const { key, previousKey, roles = ["*"] } = issuers[issuer] as IssuerSettings;
     return {
       keys: previousKey === undefined ? [key] : [key, previousKey],
-      vouchesFor: (role) => roles.some((pattern) => matchesPattern(pattern, role)),
+      vouchesFor: (role) => matchesAny(roles, role),
     };
   }
 }

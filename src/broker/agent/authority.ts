@@ -1,6 +1,7 @@
-import { isAddressed, matchesAny } from "../../core/agent/address.js";
+import { isAddressed } from "../../core/agent/address.js";
 import { Precedence, type Role } from "../../core/agent/precedence.js";
 import type { Entry } from "../../core/log/entry.js";
+import { matchesAny } from "../../protocol/names.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { Address, Labels } from "../../protocol/resources/policy.js";
 import { administrator, type Caller } from "../access/caller.js";

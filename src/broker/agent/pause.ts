@@ -1,4 +1,4 @@
-import { backOff } from "../../core/delivery/back-off.js";
+import { backOff } from "../../protocol/back-off.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { BrokerApi } from "../api.js";
 import type { Clock } from "../ports/clock.js";

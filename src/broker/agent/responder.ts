@@ -1,11 +1,10 @@
 import { setMaxListeners } from "node:events";
 import type { z } from "zod";
 import { literalStep } from "../../core/agent/actions.js";
-import { matchesAny } from "../../core/agent/address.js";
 import { SavedMap } from "../../core/state/saved-map.js";
 import { severity } from "../../protocol/event.js";
 import { limits } from "../../protocol/limits.js";
-import { isPattern } from "../../protocol/names.js";
+import { isPattern, matchesAny } from "../../protocol/names.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 import { type Reply, requestParts } from "../../protocol/requests.js";
 import { checkSpec } from "../../protocol/resources/check.js";

@@ -1,5 +1,6 @@
 import { connectionBytes } from "../../core/link/usage.js";
 import { withLearned } from "../../protocol/addresses.js";
+import { backOff } from "../../protocol/back-off.js";
 import { messageOf } from "../../protocol/problem.js";
 import type { Declarer } from "../kind.js";
 import type { LinkPart } from "./api.js";
@@ -77,7 +78,7 @@ export class Dialler {
     const { broker } = this.neighbour.links;
     const { heartbeatMs } = timingOf(this.neighbour.terms, true);
     const cap = Math.min(pauseMs.mostCap, Math.max(pauseMs.leastCap, heartbeatMs / 2));
-    const ms = Math.min(cap, pauseMs.first * 2 ** this.failures++) * (0.5 + broker.random() / 2);
+    const ms = backOff(++this.failures, pauseMs.first, cap, broker.random());
     return new Promise((resolve) => {
       const cancel = broker.clock.after(ms, resolve);
       signal.addEventListener("abort", () => resolve(cancel()));

@@ -6,7 +6,7 @@ import type { Filter } from "../../core/filter/filter.js";
 import type { Entry } from "../../core/log/entry.js";
 import { anything } from "../../core/log/need.js";
 import type { StateRow, StateWrite } from "../../core/state/row.js";
-import { deadPrefix, isPattern, matchesPattern, replayPrefix } from "../../protocol/names.js";
+import { deadPrefix, isPattern, matchesAny, replayPrefix } from "../../protocol/names.js";
 import type { Start } from "../../protocol/resources/subscription.js";
 import type { ChannelsApi, OwnedSpec } from "../api.js";
 import type { Catalog } from "../catalog.js";
@@ -26,9 +26,6 @@ import { type About, aboutRow, Subscription } from "./subscription.js";
 const shutGate: Gate = { wait: () => Number.POSITIVE_INFINITY };
 
 const causalRow = "causal/";
-
-const matchesAny = (patterns: readonly string[], channel: string): boolean =>
-  patterns.some((pattern) => matchesPattern(pattern, channel));
 
 /** Every subscription of one broker, from its making or restoring to its end. */
 export class Registry {

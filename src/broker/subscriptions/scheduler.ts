@@ -1,4 +1,4 @@
-import { Queue } from "../../core/delivery/queue.js";
+import { Queue } from "../../protocol/queue.js";
 import type { Runtime } from "../runtime.js";
 
 const leaseRetryMs = 50;

@@ -1,6 +1,6 @@
-import { backOff } from "../../core/delivery/back-off.js";
 import type { Delivery } from "../../core/delivery/delivery.js";
 import type { Room } from "../../core/delivery/room.js";
+import { backOff } from "../../protocol/back-off.js";
 import { limits } from "../../protocol/limits.js";
 import { messageOf } from "../../protocol/problem.js";
 import type { SubscriptionStatus } from "../../protocol/resources/subscription.js";

@@ -1,8 +1,8 @@
 import { severity } from "../../protocol/event.js";
 import { messageOf } from "../../protocol/problem.js";
+import { parseSeverity, severityBands } from "../../protocol/severity.js";
 import { either, quote } from "../../protocol/wording.js";
 import { UsageError } from "../failure.js";
-import { severityWords } from "../views/severity.js";
 import { checkEvent } from "./read-events.js";
 
 export interface EventFlags {
@@ -23,13 +23,10 @@ export const firstEventFlag = (flags: EventFlags): string | undefined =>
   flagNames.find((name) => flags[name] !== undefined);
 
 function severityAttributes(given: string): { severitynumber: number; severitytext?: string } {
-  const word = given.toLowerCase();
-  const named = severityWords.get(word);
-  if (named !== undefined) return { severitynumber: named, severitytext: word };
-  if (/^\d+$/.test(word) && Number(word) >= 1 && Number(word) <= severity.highest) {
-    return { severitynumber: Number(word) };
-  }
-  const words = either([...severityWords.keys()]);
+  const severitynumber = parseSeverity(given);
+  if (severitynumber !== undefined)
+    return /^\d/.test(given) ? { severitynumber } : { severitynumber, severitytext: given.toLowerCase() };
+  const words = either(severityBands);
   throw new UsageError(`--severity ${quote(given)} is not a severity. Write 1 to ${severity.highest}, or ${words}.`);
 }
 

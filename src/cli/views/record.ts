@@ -1,7 +1,7 @@
 import type { DeliveredRecord, EventRecord } from "../../protocol/event.js";
 import { memberText } from "../../protocol/json-text.js";
+import { severityWord } from "../../protocol/severity.js";
 import { harmless, print, printJsonText } from "../terminal.js";
-import { severityWord } from "./severity.js";
 
 /** A record or a delivery, with its exact JSON. */
 type Shown = EventRecord & Partial<DeliveredRecord> & { readonly text: string };

@@ -1,9 +1,5 @@
-import { isPattern, matchesPattern } from "../../protocol/names.js";
+import { isPattern, matchesAny } from "../../protocol/names.js";
 import type { Address, Labels } from "../../protocol/resources/policy.js";
-
-export function matchesAny(patterns: readonly string[] | undefined, name: string): boolean {
-  return patterns?.some((pattern) => matchesPattern(pattern, name)) ?? false;
-}
 
 /** An entity must have one of the names, if any are given, and all of the labels. Labels compare as text. */
 export function isAddressed({ names, labels: wanted = {} }: Address, name: string, labels: Labels): boolean {

@@ -1,8 +1,8 @@
+import { Queue } from "../../protocol/queue.js";
 import type { RangeSet } from "../log/range-set.js";
 import type { Item } from "./item.js";
 import type { Lane } from "./lane.js";
 import type { Progress } from "./progress.js";
-import { Queue } from "./queue.js";
 
 const KiB = 1024;
 

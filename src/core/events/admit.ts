@@ -63,11 +63,6 @@ export function admitLines(ndjson: Uint8Array, defaults: Defaults): Draft[] {
   return [...lineAdmission(ndjson, defaults)];
 }
 
-/** One event, or an array of them. */
-export function admitDocument(bytes: Uint8Array, defaults: Defaults): Draft[] {
-  return [...documentAdmission(bytes, defaults)];
-}
-
 export function* lineAdmission(ndjson: Uint8Array, defaults: Defaults): Admission {
   const buffer = asUtf8(ndjson);
   const lineEnd = buffer.includes(0x0a) ? 0x0a : 0x0d;

@@ -1,5 +1,5 @@
+import { textAt } from "../../protocol/json-text.js";
 import type { Facts } from "../log/draft.js";
-import { textAt } from "./exact-number.js";
 import type { Path } from "./syntax.js";
 import { toNumber, type Value } from "./values.js";
 

@@ -1,4 +1,4 @@
-import { textAt } from "../filter/exact-number.js";
+import { textAt } from "../../protocol/json-text.js";
 import { readerOf } from "../filter/fields.js";
 import type { Value } from "../filter/values.js";
 import { parsePath } from "../rules/field.js";

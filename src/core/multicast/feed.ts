@@ -1,5 +1,5 @@
 import { limits } from "../../protocol/limits.js";
-import { Queue } from "../delivery/queue.js";
+import { Queue } from "../../protocol/queue.js";
 import type { Origin } from "../log/draft.js";
 import { RangeSet } from "../log/range-set.js";
 import type { Message, Reference } from "./messages.js";

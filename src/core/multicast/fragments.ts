@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { limits } from "../../protocol/limits.js";
-import { Queue } from "../delivery/queue.js";
+import { Queue } from "../../protocol/queue.js";
 import { payloadBytes } from "./packet.js";
 
 // A payload is a run of fragments, each behind two bytes: these two flags, and its length.

@@ -1,7 +1,7 @@
 import type { Buffer } from "node:buffer";
 import { limits } from "../../protocol/limits.js";
+import { Queue } from "../../protocol/queue.js";
 import type { GroupSettings } from "../../protocol/resources/group.js";
-import { Queue } from "../delivery/queue.js";
 import type { Data, Range } from "./packet.js";
 import { bufferDatagrams, patienceTicks } from "./settings.js";
 

@@ -3,6 +3,7 @@ import { memberSpans } from "../../protocol/json-text.js";
 import { checkName, isOwnChannel } from "../../protocol/names.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { RuleSpec } from "../../protocol/resources/rule.js";
+import { parseSeverity, severityWord } from "../../protocol/severity.js";
 import { quote } from "../../protocol/wording.js";
 import { type Attributes, checkAttributes } from "../events/attributes.js";
 import { draftOf } from "../events/build.js";
@@ -13,15 +14,6 @@ export type Settable = keyof NonNullable<RuleSpec["set"]>;
 /** New attributes, and perhaps a new `channel`. */
 export type Changes = Attributes & { channel?: string };
 
-const severityWords = new Map(
-  Object.entries({
-    ...{ trace: 1, debug: 5, info: 9, informational: 9, notice: 10, warn: 13, warning: 13, err: 17, error: 17 },
-    ...{ crit: 21, critical: 21, fatal: 21, alert: 22, emerg: 23, emergency: 23 },
-  }),
-);
-/** The `severitytext` of each four numbers. */
-const severityBands = ["trace", "debug", "info", "warning", "error", "critical"];
-
 /** What it means to set `key` to `text`. Throws a TocsinError if that would make a bad event. */
 export function change(key: Settable, text: string): Changes {
   if (key === "channel") {
@@ -29,10 +21,8 @@ export function change(key: Settable, text: string): Changes {
     throw new TocsinError("invalid", `${quote(text)} is one of the broker's own channels. Choose another name.`);
   }
   if (key === "severity") {
-    const level = /^\d+$/.test(text) ? Number(text) : (severityWords.get(text.toLowerCase()) ?? 0);
-    if (level >= 1 && level <= severity.highest) {
-      return { severitynumber: level, severitytext: severityBands[(level - 1) >> 2] };
-    }
+    const level = parseSeverity(text);
+    if (level !== undefined) return { severitynumber: level, severitytext: severityWord(level) };
     throw new TocsinError(
       "invalid",
       `${quote(text)} is not a severity. Write a number from 1 to ${severity.highest}, or debug, info, notice, warning, error or critical.`,

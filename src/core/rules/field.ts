@@ -1,6 +1,6 @@
+import { textAt } from "../../protocol/json-text.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { quote } from "../../protocol/wording.js";
-import { textAt } from "../filter/exact-number.js";
 import { readerOf } from "../filter/fields.js";
 import type { Path } from "../filter/syntax.js";
 import type { Facts } from "../log/draft.js";
