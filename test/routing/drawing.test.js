@@ -95,19 +95,22 @@ test("a channel is local until it is shared, and again as soon as it no longer i
   assert.deepEqual([await oslo.ids("news"), await oslo.ids("secret")], [["a"], []]);
 });
 
-test("a neighbour that asks for what is not shared, or with a bad filter, is refused in the log", async () => {
+test("a neighbour that asks for what is not shared, with a bad filter or for too much is refused in the log", async () => {
   const world = new World();
-  const hq = await site(world, "hq", undefined, { share: ["news"] });
+  const hq = await site(world, "hq", undefined, { share: ["news*"] });
   const oslo = await site(world, "oslo", "hq");
   await world.run("1s");
   const ask = (selector, channel) => [selector, [{ channel, since: 0, hops: 1, via: [] }]];
   const items = [ask("[null,null]", "secret"), ask('["type = ",null]', "news"), ask("7", "news")];
+  const long = JSON.stringify([null, { subject: "x".repeat(200_000) }]);
+  items.push([long, Array.from({ length: 100 }, (_, n) => ask("", `news${n}`)[1][0])]);
   const message = { now: world.clock.now().wall, first: false, whole: false, items };
   await world.clock.through(oslo.links.neighbours.get("link:up").ask("routing.interest", message));
   await hq.publish("secret", event("s"));
   await world.run("1s");
   const reasons = (await logged(hq, "tocsin.interest.refused")).map(({ reason }) => reason);
-  assert.equal(reasons.length, 3);
+  assert.equal(reasons.length, 4);
+  assert.match(reasons[3], /at most 50000 interests/);
   assert.match(reasons[0], /not shared/);
   assert.deepEqual([wantsAt(hq), await oslo.ids("secret")], [[], []]);
 });

@@ -1,5 +1,5 @@
 import { read, readJson } from "../../core/link/messages.js";
-import { compileSelector, type Grant } from "../../core/routing/demand.js";
+import { compileSelector, type Grant, weightOf } from "../../core/routing/demand.js";
 import { type Held, InterestTable, type Selector, type Want } from "../../core/routing/interest.js";
 import { limits } from "../../protocol/limits.js";
 import { messageOf } from "../../protocol/problem.js";
@@ -223,11 +223,11 @@ export class InterestRouting implements LinkPart {
     return grants.turns.run(async () => {
       if (talk === undefined || talk !== this.#talks.get(neighbour)) return;
       if (first) talk.named.clear();
-      let room = limits.linkInterests - grants.demand.size;
+      let room = limits.linkInterests - grants.demand.weight;
       const changes = items.map(([selector, asked]): Change => {
         const timed = asked.map((want) => ({ ...want, since: local(want.since) }));
         const wants = renamed(timed, (channel) => this.#checked(neighbour, selector, channel));
-        const growth = wants.length - grants.demand.get(selector).length;
+        const growth = weightOf(selector) * (wants.length - grants.demand.get(selector).length);
         talk.named.add(selector);
         if (wants.length === 0) talk.named.delete(selector);
         if (growth > room) {

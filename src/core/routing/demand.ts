@@ -23,6 +23,9 @@ interface Compiled {
   readonly starts: Map<string, number>;
 }
 
+/** What one grant counts as against a link's limit, which so bounds their memory too. */
+export const weightOf = (selector: Selector): number => Math.ceil(selector.length / 256);
+
 /** Which of this broker's events one neighbour wants. */
 export class Demand {
   readonly #bySelector = new Map<Selector, Compiled>();
@@ -30,8 +33,9 @@ export class Demand {
   /** How many grants name each pattern. */
   readonly #patterns = new Map<string, number>();
 
-  /** How many grants it holds. */
+  /** How many grants it holds, and their weight together. */
   size = 0;
+  weight = 0;
 
   get patterns(): string[] {
     return [...this.#patterns.keys()].sort();
@@ -52,6 +56,7 @@ export class Demand {
     this.#bySelector.delete(selector);
     this.#count(old?.grants ?? [], -1);
     this.#count(grants, 1);
+    this.weight += weightOf(selector) * (grants.length - (old?.grants.length ?? 0));
     if (filter === undefined) return;
     const compiled = { grants, starts: new Map<string, number>() };
     this.#bySelector.set(selector, compiled);
