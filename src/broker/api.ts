@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Delivery, Receipt } from "../core/delivery/delivery.js";
+import type { Covered } from "../core/delivery/plan.js";
 import type { Manner, Room } from "../core/delivery/room.js";
 import type { Routes } from "../core/delivery/routes.js";
 import type { Filter } from "../core/filter/filter.js";
@@ -157,11 +158,12 @@ export interface Pulled {
 }
 
 /** It may name several channels or patterns, or none. */
-export type OwnedSpec = Omit<SubscriptionSpec, "channel" | "sink"> & {
-  readonly channels: readonly string[];
-  /** In place of `from`: reasons to take an event, each with its own filter and start. */
-  readonly routes?: Routes | undefined;
-};
+export type OwnedSpec = Omit<SubscriptionSpec, "channel" | "sink"> &
+  Covered & {
+    readonly channels: readonly string[];
+    /** In place of `from`: reasons to take an event, each with its own filter and start. */
+    readonly routes?: Routes | undefined;
+  };
 
 /** What a subscription selects from. It is the same object for as long as the subscription is not changed. */
 export type Reach = Pick<OwnedSpec, "channels" | "filter" | "paused">;

@@ -72,6 +72,7 @@ export const commands: readonly CommandEntry[] = [
   entry("agent", "Agents", "Run a broker that a hub manages", () => import("./commands/agent.js")),
   entry("request", "Agents", "Ask entities to act or to report", () => import("./commands/request.js")),
   entry("program", "Agents", "Make a provider's key, and sign programs", () => import("./commands/program.js")),
+  entry("mode", "Contracts", "List the items' modes, or set one", () => import("./commands/mode.js")),
   entry("plan", "Contracts", "Plan contracts on a declared network, offline", () => import("./commands/plan.js")),
   entry("get", "Resources", "Show resources", () => import("./commands/get.js")),
   entry("apply", "Resources", "Create or change resources from a file", () => import("./commands/apply.js")),

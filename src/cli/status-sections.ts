@@ -102,6 +102,11 @@ async function linkSection(client: Client): Promise<Section> {
   };
 }
 
+async function contractSection(client: Client): Promise<Section> {
+  const contracts = await client.list("contracts");
+  return { json: { contracts }, paragraphs: [contracts.length > 0 ? resourceTable("contracts", contracts) : ""] };
+}
+
 export async function networkSection(client: Client): Promise<Section> {
   const network = await client.network();
   return { json: network, paragraphs: [networkTable(network)] };
@@ -116,5 +121,6 @@ export const sections: readonly ((client: Client) => Promise<Section>)[] = [
   linkSection,
   entitySection,
   async (client) => subscriptionSection(await client.list("subscriptions")),
+  contractSection,
   agentSection,
 ];

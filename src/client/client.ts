@@ -1,5 +1,6 @@
 import type { PublishResult } from "../protocol/event.js";
 import { TocsinError } from "../protocol/problem.js";
+import type { ContractSpec } from "../protocol/resources/contract.js";
 import { adopt } from "./adopt.js";
 import type { Publishable } from "./call.js";
 import { type ConsumeOptions, Consumer, type ConsumerHost } from "./consumer.js";
@@ -7,6 +8,7 @@ import type { Delivery } from "./delivery.js";
 import { PullFeed, StreamFeed } from "./feeds.js";
 import { History } from "./history.js";
 import type { Http } from "./http.js";
+import { type Contract, Modes } from "./modes.js";
 import { type Duration, milliseconds } from "./options.js";
 import { Publisher } from "./publisher.js";
 import type { ReadRecord } from "./records.js";
@@ -33,6 +35,7 @@ export class Client extends Requests {
   readonly transport: "websocket" | "http";
   readonly history: History;
   readonly tokens: Tokens = new Tokens(this);
+  readonly modes: Modes = new Modes(this);
   readonly #stream: Stream | undefined;
   readonly #publisher: Publisher;
   readonly #host: ConsumerHost;
@@ -100,6 +103,12 @@ export class Client extends Requests {
   track(pattern = "*", options: TrackOptions = {}): AsyncIterableIterator<Trace> {
     if (this.#closing) throw closedError();
     return this.#tracer.track(pattern, options);
+  }
+
+  /** Asks for a contract, given as a spec or as XML. A refusal is a `conflict`, whose problem has `bottleneck` and `best`. */
+  negotiate(contract: (ContractSpec & { name?: string }) | string): Promise<Contract> {
+    const body = typeof contract === "string" ? contract : JSON.stringify(contract);
+    return this.#host.http.json("POST", "/v1/contracts", { body, patienceMs: 60_000 });
   }
 
   /** Resolves once every publish and acknowledgement made so far is settled. Each reports its own failure. */

@@ -169,6 +169,8 @@ export const limits = {
   commitments: 5000,
   /** Processors, or connections, that a plan is made on. */
   networkResources: 2000,
+  /** Brokers that are asked for their resources, for one contract. */
+  plannedBrokers: 500,
   /** One value of local knowledge: its JSON, and its rows. */
   knowledgeBytes: 512 * KiB,
   knowledgeRows: 5000,

@@ -29,9 +29,12 @@ export interface Problem {
   item?: number | undefined;
   /** Where in a spec the fault lies. */
   path?: readonly (string | number)[] | undefined;
+  /** For a contract: the resource in the way, and the spec of the nearest one that could be granted. */
+  bottleneck?: string | undefined;
+  best?: object | undefined;
 }
 
-type Extra = Pick<Problem, "retryAfter" | "item" | "path">;
+type Extra = Pick<Problem, "retryAfter" | "item" | "path" | "bottleneck" | "best">;
 
 const typePrefix = "urn:tocsin:problem:";
 

@@ -3,9 +3,11 @@ import type { LeafPart, RoutingSpec } from "../protocol/resources/routing.js";
 import type { Feature } from "./feature.js";
 import { agent } from "./features/agent.js";
 import { alarms } from "./features/alarms.js";
+import { contracts } from "./features/contracts.js";
 import { history } from "./features/history.js";
 import { inputs } from "./features/inputs.js";
 import { links } from "./features/links.js";
+import { modes } from "./features/modes.js";
 import { mqtt } from "./features/mqtt.js";
 import { multicast } from "./features/multicast.js";
 import { polls } from "./features/polls.js";
@@ -27,11 +29,13 @@ export const features: readonly Feature[] = [
   multicast,
   stream,
   links,
+  modes,
   alarms,
   tracing,
   agent,
   inputs,
   history,
+  contracts,
   // Last, since it stamps events as the others have admitted them.
   routing,
 ];

@@ -40,6 +40,9 @@ export const rows = [
   row("GET /v1/routing", "query"),
   row("POST /v1/routing/rebalance", "administrator"),
   row("GET /v1/agent", "query"),
+  row("GET /v1/modes", "query"),
+  row("POST /v1/items/{name}/mode", "manage", { body: { mode: "on" }, mayLack: true }),
+  row("POST /v1/contracts", "administrator"),
   row("GET /v1/program-files/{sha256}", "ticket"),
   row("GET /v1/backup", "administrator"),
 
@@ -113,7 +116,7 @@ export const rows = [
     change: "manage",
     spec: { allow: [{ actions: ["subscribe"], channels: [mark] }] },
   }),
-  ...["groups", "inputs", "links", "rules", "sequences"].flatMap(observed),
+  ...["groups", "inputs", "links", "rules", "sequences", "items", "watches", "contracts"].flatMap(observed),
   ...["inhibitions", "knowledge", "obligations", "programs"].flatMap((name) => kind(name, { see: "administrator" })),
   ...kind("policies", { see: "manage", change: "manage", spec: { role: "manage", to: { names: [mark] } } }),
   row("POST /v1/requests", "manage", { body: { role: "manage", to: { names: ["hq"] }, read: ["mode"], wait: "0s" } }),

@@ -6,6 +6,7 @@ import { SigningKey } from "../../dist/broker/access/jws.js";
 import { Keyring } from "../../dist/broker/access/keyring.js";
 import { Agent } from "../../dist/broker/agent/agent.js";
 import { valueProbe } from "../../dist/broker/agent/own-probes.js";
+import { Items } from "../../dist/broker/modes/items.js";
 import { Rights } from "../../dist/core/access/rights.js";
 import { admitValue } from "../../dist/core/events/admit.js";
 import { testBroker } from "../support/broker.js";
@@ -46,6 +47,7 @@ async function managed(t) {
         identity,
         utilities,
         links: { add() {} },
+        items: new Items(broker),
         probes: { value: valueProbe },
         sandbox: { close() {} },
       };

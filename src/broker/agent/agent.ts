@@ -4,6 +4,7 @@ import type { Identity } from "../access/identity.js";
 import type { BrokerApi } from "../api.js";
 import type { Kind } from "../kind.js";
 import type { Links } from "../links/links.js";
+import type { Items } from "../modes/items.js";
 import type { Cancel } from "../ports/clock.js";
 import type { ProbeType } from "../ports/probe.js";
 import type { ProgramSource } from "../ports/program-source.js";
@@ -14,7 +15,7 @@ import { Authority } from "./authority.js";
 import { HeldPolicies } from "./held-policies.js";
 import { Inbox } from "./inbox.js";
 import { Knowledge } from "./knowledge.js";
-import { EntityModes, type Modes } from "./modes.js";
+import { Modes } from "./modes.js";
 import { Obligations } from "./obligations.js";
 import { policiesChannel, repliesChannel, requestsChannel, signedIn } from "./orders.js";
 import { Performer } from "./performer.js";
@@ -30,6 +31,7 @@ import type { AgentSettings } from "./settings.js";
 export interface AgentParts {
   readonly identity: Identity;
   readonly links: Links;
+  readonly items: Items;
   readonly probes: Readonly<Record<string, ProbeType>>;
   readonly utilities: Utilities;
   readonly sandbox: Sandbox;
@@ -57,10 +59,10 @@ export class Agent {
   constructor(
     private readonly broker: BrokerApi,
     settings: AgentSettings,
-    { identity, links, probes, utilities, sandbox, programSource }: AgentParts,
+    { identity, links, items, probes, utilities, sandbox, programSource }: AgentParts,
   ) {
     const authority = new Authority(settings, broker, identity);
-    const modes = new EntityModes(broker, authority);
+    const modes = new Modes(items, authority);
     const knowledge = new Knowledge(broker, authority, modes, probes);
     const cache = new ProgramCache(broker, programSource, new ProgramTickets(links, identity));
     const programs = new Programs(broker, { authority, cache, sandbox }, knowledge, () => this.#obligations);

@@ -1,3 +1,4 @@
+import type { CoveredLane } from "../../core/delivery/plan.js";
 import type { Route } from "../../core/delivery/routes.js";
 import type { Hello } from "../../core/link/messages.js";
 import { streams } from "../../core/link/packet.js";
@@ -10,7 +11,7 @@ import type { Start } from "../../protocol/resources/subscription.js";
 import { isSameJson } from "../resources/same-json.js";
 import { Serial } from "../serial.js";
 import { Account } from "./account.js";
-import type { Share } from "./api.js";
+import type { Offer, Share } from "./api.js";
 import { Dialler } from "./dialler.js";
 import { agree } from "./greeting.js";
 import type { Links } from "./links.js";
@@ -47,6 +48,9 @@ export class Neighbour {
   readonly #reopened = new Map<string, number>();
   /** Nothing is sent while there are any. */
   pauses = 0;
+  /** How many of its first lanes are for contracts. */
+  coveredLanes = 0;
+  #covered = { lanes: [] as readonly CoveredLane[], offers: [] as readonly Offer[] };
   /** By who offered them. */
   #routes: Record<string, Route[]>;
   /** The routes as they were when last saved and applied. */
@@ -121,6 +125,19 @@ export class Neighbour {
     if (sorted.join() === this.drawn.patterns.join()) return this.#turns.run(() => {});
     this.drawn = { ...this.drawn, patterns: sorted };
     return this.#route(async () => ({}), true);
+  }
+
+  /** Gives contracts lanes before all others, and routes. Neither is kept through a restart unless given again. */
+  cover(lanes: readonly CoveredLane[], offers: readonly Offer[]): Promise<void> {
+    const isSame = JSON.stringify({ lanes, offers }) === JSON.stringify(this.#covered);
+    this.#covered = { lanes, offers };
+    return isSame
+      ? Promise.resolve()
+      : this.#route(
+          async () => ({}),
+          true,
+          () => this.#isOwned,
+        );
   }
 
   /** Owes it the events after these positions again, by channel, at once. It is sent those that it lacks. */
@@ -276,12 +293,18 @@ export class Neighbour {
   }
 
   /** The routes are saved first, since a start makes the subscription from them. */
-  #route(change: (old: Record<string, Route[]>) => Promise<Record<string, Route[]>>, always = false): Promise<void> {
-    const { subscriptions, state } = this.links.broker;
+  #route(
+    change: (old: Record<string, Route[]>) => Promise<Record<string, Route[]>>,
+    always = false,
+    isDue = () => true,
+  ): Promise<void> {
+    const { subscriptions, state, channels } = this.links.broker;
     return this.#turns.run(async () => {
-      if (this.account.isDeleted) return;
+      if (this.account.isDeleted || !isDue()) return;
+      const { lanes: covered, offers } = this.#covered;
       // In two steps, since the shares' filters may depend on the other routes.
-      this.#routes = { ...this.#routes, ...(await change(this.#routes)) };
+      const contracts = await routesOf(offers, this.#routes.contracts ?? [], channels);
+      this.#routes = { ...this.#routes, ...(await change(this.#routes)), contracts };
       const routes = { ...this.#routes, share: await this.#shared(this.#routes) };
       this.#routes = routes;
       const text = JSON.stringify(routes);
@@ -294,7 +317,9 @@ export class Neighbour {
         channels: [...new Set([...any.map(({ channel }) => channel), ...this.drawn.patterns])],
         routes: { any, exceptFrom: this.id },
         lanes: this.terms.lanes,
+        ...(covered.length > 0 && { covered }),
       });
+      this.coveredLanes = covered.length;
       this.#inForce = text;
       this.#isOwned = true;
     });

@@ -1,7 +1,7 @@
 import type { Delivery } from "../../core/delivery/delivery.js";
 import { Queue } from "../../core/delivery/queue.js";
 import { encodeBatch } from "../../core/link/batch.js";
-import { breach, streamOfLane } from "../../core/link/packet.js";
+import { breach, firstCoveredStream, streamOfLane } from "../../core/link/packet.js";
 import { limits } from "../../protocol/limits.js";
 import type { Attachment, Consumer, Room } from "../api.js";
 import type { Neighbour } from "./neighbour.js";
@@ -18,6 +18,8 @@ const fastLink = 1_000_000;
 const mostSifting = 4;
 
 interface Lane {
+  readonly stream: number;
+  share: number;
   readonly batches: Queue<{ readonly deliveries: readonly Delivery[]; readonly bytes: number }>;
   bytes: number;
   /** Those that wait for an answer, or behind one that does, and what settles once the last has gone. */
@@ -52,8 +54,8 @@ export class Outbox implements Consumer {
     const { flow, queues } = this.session.wire;
     const { isHolding, bulkLeft } = this.neighbour.account;
     const perLane = (rank: number): number => {
-      if ((rank > 0 && isHolding) || this.neighbour.pauses > 0) return 0;
-      const stream = streamOfLane(rank);
+      if ((rank > this.neighbour.coveredLanes && isHolding) || this.neighbour.pauses > 0) return 0;
+      const stream = this.#streamOf(rank);
       const lane = this.#lanes.get(stream);
       if (lane && lane.sifting.length >= mostSifting) return 0;
       if (
@@ -84,12 +86,15 @@ export class Outbox implements Consumer {
     this.#settle(passed);
     byRank.forEach((batch, rank) => {
       if (batch.length === 0) return;
-      const lane: Lane = this.#lanes.get(streamOfLane(rank)) ?? { batches: new Queue(), bytes: 0, sifting: [] };
-      this.#lanes.set(streamOfLane(rank), lane);
+      const stream = this.#streamOf(rank);
+      const share = neighbour.terms.lanes?.[rank - neighbour.coveredLanes]?.minShare ?? 0.05;
+      const lane: Lane = this.#lanes.get(stream) ?? { stream, share, batches: new Queue(), bytes: 0, sifting: [] };
+      this.#lanes.set(stream, lane);
+      lane.share = share;
       lane.bytes += bytesOf(batch);
       const doubted = batch.filter(({ entry }) => neighbour.mayHave(entry));
-      if (doubted.length > 0 || lane.sifting.length > 0) this.#sift(lane, rank, batch, doubted);
-      else this.#send(lane, rank, batch);
+      if (doubted.length > 0 || lane.sifting.length > 0) this.#sift(lane, batch, doubted);
+      else this.#send(lane, batch);
     });
   }
 
@@ -127,17 +132,22 @@ export class Outbox implements Consumer {
     this.#attachment.setAside([]);
   }
 
-  #send(lane: Lane, rank: number, batch: readonly Delivery[]): void {
+  #streamOf(rank: number): number {
+    const { coveredLanes } = this.neighbour;
+    return rank < coveredLanes ? firstCoveredStream + rank : streamOfLane(rank - coveredLanes);
+  }
+
+  #send(lane: Lane, batch: readonly Delivery[]): void {
     const { neighbour, session } = this;
     const level = session.wire.flow.speed > fastLink ? 1 : 6;
     const entries = batch.map(({ entry }) => entry);
     lane.batches.push({ deliveries: batch, bytes: bytesOf(batch) });
     const message = encodeBatch(entries, (name) => this.#nameOf(name), neighbour.links.broker.positions(), level);
-    session.send(streamOfLane(rank), message, neighbour.terms.lanes?.[rank]?.minShare ?? 0.05);
+    session.send(lane.stream, message, lane.share);
   }
 
   /** Leaves out what the other side says that it has, and keeps the lane's order. */
-  #sift(lane: Lane, rank: number, batch: readonly Delivery[], doubted: readonly Delivery[]): void {
+  #sift(lane: Lane, batch: readonly Delivery[], doubted: readonly Delivery[]): void {
     const asked =
       doubted.length > 0
         ? askHeld(
@@ -154,7 +164,6 @@ export class Outbox implements Consumer {
       if (held.length < batch.length)
         this.#send(
           lane,
-          rank,
           batch.filter(({ entry }) => !isHeld?.(entry.origin)),
         );
       this.wake(true);

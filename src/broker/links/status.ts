@@ -24,6 +24,7 @@ export async function statusOf(neighbour: Neighbour): Promise<NeighbourStatus> {
     lanes,
     rttMs: rounded(flow?.rttMs),
     bytesPerSecond: rounded(flow?.rate),
+    reservedBytesPerSecond: Math.ceil(flow?.reservation?.bytesPerSecond ?? 0),
     clockOffsetMs: books.offsetMs ?? null,
     completeTo: timeOrNull(books.completeTo),
     sent: { ...account.sent },

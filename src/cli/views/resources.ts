@@ -1,6 +1,7 @@
 import type { Kinds, Resource } from "../../protocol/resources/resource.js";
 import { formatSize } from "../../protocol/units.js";
 import { agentColumns } from "./agent.js";
+import { contractColumns } from "./contracts.js";
 import { entityColumns } from "./entities.js";
 import { linkColumns } from "./network.js";
 import { amount, type Column, grouped, table, text } from "./table.js";
@@ -31,6 +32,7 @@ const subscriptions: Column<Known<"subscriptions">>[] = [
 const columnsByKind = new Map<string, readonly Column<never>[]>([
   ["channels", channels],
   ["entities", entityColumns],
+  ["contracts", contractColumns],
   ["links", linkColumns],
   ["subscriptions", subscriptions],
   ...agentColumns,
@@ -54,6 +56,9 @@ function plainColumns(resources: readonly Resource[]): Column<Resource>[] {
 
 export function resourceTable(kind: string, resources: readonly Resource[]): string {
   const columns = (columnsByKind.get(kind) as Column<Resource>[] | undefined) ?? plainColumns(resources);
-  const title = kind.replace(/ies$/, "y").replace(/s$/, "").toUpperCase();
+  const title = kind
+    .replace(/ies$/, "y")
+    .replace(/(?<=ch)es$|s$/, "")
+    .toUpperCase();
   return table(resources, [text(title, ({ name }) => name), ...columns, text("MADE BY", ({ managedBy }) => managedBy)]);
 }

@@ -5,6 +5,7 @@ import { parseDuration } from "../../protocol/units.js";
 import { quote } from "../../protocol/wording.js";
 import { compileGroupField, type GroupField } from "../alarms/grouping.js";
 import type { AllowanceSpec } from "./allowance.js";
+import type { Cover } from "./covered.js";
 import type { Gate } from "./gate.js";
 import type { RoutingSpec } from "./routing.js";
 
@@ -58,18 +59,29 @@ export function lanesOf({ lanes = [...severityLanes] }: Pick<SubscriptionSpec, "
   return [...lanes, { name }];
 }
 
+export interface CoveredLane {
+  readonly covers: readonly Cover[];
+  readonly filter?: string;
+}
+
+export interface Covered {
+  /** Lanes before all others, for the events that contracts cover. */
+  readonly covered?: readonly CoveredLane[] | undefined;
+}
+
 export function planOf(
-  spec: Omit<SubscriptionSpec, "channel"> & Pick<RoutingSpec, "routes">,
+  spec: Omit<SubscriptionSpec, "channel"> & Pick<RoutingSpec, "routes"> & Covered,
   gateOf: (policy: string, options: unknown) => Gate,
 ): Plan {
-  const lanes = lanesOf(spec);
+  const first = (spec.covered ?? []).map((lane, rank) => ({ name: `tocsin.contracts.${rank + 1}`, ...lane }));
+  const lanes: (LaneSpec & { covers?: readonly Cover[] })[] = [...first, ...lanesOf(spec)];
   return {
     routing: {
       filter: spec.filter,
       template: spec.template,
       match: spec.match,
       routes: spec.routes,
-      lanes: lanes.map(({ name, filter, match }) => ({ name, filter, match })),
+      lanes: lanes.map(({ name, filter, match, covers }) => ({ name, filter, match, covers })),
     },
     lanes: lanes.map((lane) => ({
       name: lane.name,

@@ -3,6 +3,7 @@ import type { Filter } from "../filter/filter.js";
 import type { Facts } from "../log/draft.js";
 import type { Entry } from "../log/entry.js";
 import { anything, type Need } from "../log/need.js";
+import { type Cover, compileCovers } from "./covered.js";
 import { compileRoutes, drawnMatcher, type Routes } from "./routes.js";
 
 export interface Selector {
@@ -10,6 +11,7 @@ export interface Selector {
   readonly template?: Record<string, unknown> | undefined;
   readonly match?: Record<string, unknown> | undefined;
   readonly routes?: Routes | undefined;
+  readonly covers?: readonly Cover[] | undefined;
 }
 
 /** The part of a spec that decides which events go to which lane. The last lane takes all that is left. */
@@ -21,17 +23,21 @@ export interface RoutingSpec extends Selector {
 
 export type MatcherCompiler = (name: string, options: unknown) => Filter;
 
-export function compileSelector({ filter, template, match, routes }: Selector, matcher: MatcherCompiler): Filter {
+export function compileSelector(
+  { filter, template, match, routes, covers }: Selector,
+  matcher: MatcherCompiler,
+): Filter {
   return allOf([
     ...(routes === undefined ? [] : [compileRoutes(routes, matcher(drawnMatcher, undefined))]),
+    ...(covers === undefined ? [] : [compileCovers(covers)]),
     ...(filter === undefined ? [] : [compileFilter(filter)]),
     ...(template === undefined ? [] : [compileTemplate(template)]),
     ...Object.entries(match ?? {}).map(([name, options]) => matcher(name, options)),
   ]);
 }
 
-const textOf = ({ filter, template, match, routes }: Selector): string =>
-  JSON.stringify([filter, template, match, routes]);
+const textOf = ({ filter, template, match, routes, covers }: Selector): string =>
+  JSON.stringify([filter, template, match, routes, covers]);
 
 /** It takes entries only. */
 function outside(channels: readonly string[]): Filter {

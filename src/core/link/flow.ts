@@ -6,6 +6,9 @@ const queueMs = 100;
 /** What one piece takes on the link, which an alarm may have to wait on top. */
 const pieceMs = 30;
 const leastPiece = 384;
+/** Both are shortened for a contract that needs it. */
+export const mostBulkMs = queueMs + pieceMs;
+export const leastWindow = 2 * leastPiece;
 const firstWindow = 3 * 1024;
 const mostWindow = 4 * 1024 * 1024;
 /** What urgent packets may have in flight when the window is full. */
@@ -23,6 +26,15 @@ const caution = 0.15;
 const baseLifeMs = 15_000;
 
 const never = Number.POSITIVE_INFINITY;
+
+/** What the contracts in force hold of a link. */
+export interface Reservation {
+  readonly bytesPerSecond: number;
+  /** What may go at once when the window is full. */
+  readonly burstBytes: number;
+  /** How long the queue and one piece may take together. */
+  readonly bulkMs: number;
+}
 
 interface Sent {
   readonly at: number;
@@ -43,6 +55,7 @@ export class Flow {
   rate: number | undefined;
   /** The configured limit, in bytes a second. */
   cap = never;
+  reservation: Reservation | undefined;
   flying = 0;
   #window = firstWindow;
   #urgentFlying = 0;
@@ -76,7 +89,7 @@ export class Flow {
   }
 
   get pieceBytes(): number {
-    const bytes = Math.min((this.speed * pieceMs) / 1000, this.#window / 4);
+    const bytes = Math.min((this.speed * pieceMs * this.#shortening) / 1000, this.#window / 4);
     return Math.round(Math.min(mostPieceBytes, Math.max(leastPiece, bytes)));
   }
 
@@ -93,7 +106,8 @@ export class Flow {
   /** When the next piece may go; never, if only a receipt can make room. */
   readyAt(urgent: boolean): number {
     const roomy = this.flying < this.#window;
-    if (urgent) return roomy || this.#urgentFlying < urgentBytes ? this.#cappedAt - urgentLeadMs : never;
+    const spare = urgentBytes + (this.reservation?.burstBytes ?? 0);
+    if (urgent) return roomy || this.#urgentFlying < spare ? this.#cappedAt - urgentLeadMs : never;
     return roomy && this.#probeAt === never ? Math.max(this.#nextAt, this.#cappedAt) : never;
   }
 
@@ -140,6 +154,10 @@ export class Flow {
     return true;
   }
 
+  get #shortening(): number {
+    return Math.min(1, (this.reservation?.bulkMs ?? mostBulkMs) / mostBulkMs);
+  }
+
   /** A probe can meet a stall, so the path is believed to have grown only a step at a time. */
   #rebase(out: number, now: number): void {
     const stepped = this.#out + queueMs;
@@ -179,10 +197,10 @@ export class Flow {
   /** It at most doubles in a round trip or 50 ms, since a shaper lets a first burst through at any speed. */
   #resize(proven: number, tripMs: number): void {
     if (this.rate === undefined) return;
-    const spanMs = (this.rttMs ?? 0) + queueMs + pieceMs;
+    const spanMs = (this.rttMs ?? 0) + mostBulkMs * this.#shortening;
     const goal = (this.speed * spanMs) / 1000;
     const isBeyond = this.#sustained > 0 && this.#window > (this.#sustained * spanMs) / 1000;
     const grown = this.#window + proven * Math.min(1, Math.max(tripMs, 1) / 50) * (isBeyond ? caution : 1);
-    this.#window = Math.max(2 * leastPiece, Math.min(goal, grown, mostWindow));
+    this.#window = Math.max(leastWindow, Math.min(goal, grown, mostWindow));
   }
 }

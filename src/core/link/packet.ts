@@ -11,6 +11,19 @@ export const streams = { control: 0, firstLane: 1, messages: 2, background: 31 }
 
 export const streamOfLane = (rank: number): number => (rank === 0 ? streams.firstLane : streams.messages + rank);
 
+/** The streams just before `background` are for events that contracts cover, the most urgent first. */
+export const coveredStreams = 8;
+export const firstCoveredStream = streams.background - coveredStreams;
+
+/** The lower goes first. Covered events, whose load is bounded, come between `control` and the first lane. */
+export function priorityOf(stream: number): number {
+  const isCovered = stream >= firstCoveredStream && stream < streams.background;
+  return isCovered ? (1 + stream - firstCoveredStream) / (1 + coveredStreams) : stream;
+}
+
+/** It need not wait for the window. */
+export const isUrgent = (stream: number): boolean => priorityOf(stream) <= streams.firstLane;
+
 export function isLaneStream(stream: number): boolean {
   return stream !== streams.control && stream !== streams.messages && stream !== streams.background;
 }

@@ -1,5 +1,8 @@
 import { Queue } from "../delivery/queue.js";
-import { piecePacket } from "./packet.js";
+import { piecePacket, priorityOf, streams } from "./packet.js";
+
+/** However many covered events wait, the first lane gets the next piece, and then one in five. */
+const alarmShare = 0.2;
 
 interface Line {
   readonly stream: number;
@@ -29,10 +32,10 @@ export class SendQueues {
   push(stream: number, message: Uint8Array, share: number): void {
     let line = this.#lines.find((each) => each.stream === stream);
     if (line === undefined) {
-      line = { stream, messages: new Queue(), offset: 0, share, credit: 0 };
-      this.#lines = [...this.#lines, line].sort((a, b) => a.stream - b.stream);
+      line = { stream, messages: new Queue(), offset: 0, share, credit: stream === streams.firstLane ? 1 : 0 };
+      this.#lines = [...this.#lines, line].sort((a, b) => priorityOf(a.stream) - priorityOf(b.stream));
     }
-    line.share = share;
+    line.share = stream === streams.firstLane ? alarmShare : share;
     line.messages.push(message);
     this.bytes += message.length;
   }
@@ -40,7 +43,9 @@ export class SendQueues {
   /** The next piece. With `shared`, a lower stream that has earned its turn gets it. Something must be waiting. */
   take(most: number, shared: boolean): { stream: number; packet: Uint8Array } {
     const [first, ...lower] = this.#lines as [Line, ...Line[]];
-    const line = (shared ? lower.find(({ credit }) => credit >= 1) : undefined) ?? first;
+    const isOwed = ({ stream, credit }: Line): boolean =>
+      credit >= 1 && (stream === streams.firstLane ? first.stream !== streams.control : shared);
+    const line = lower.find(isOwed) ?? first;
     line.credit = Math.max(0, line.credit - 1);
     const message = line.messages.first as Uint8Array;
     const piece = message.subarray(line.offset, line.offset + most);

@@ -1,6 +1,6 @@
 import type { Now } from "../delivery/gate.js";
 import { Flow } from "./flow.js";
-import { breach, kinds, numbersOf, numbersPacket, streams } from "./packet.js";
+import { breach, isUrgent, kinds, numbersOf, numbersPacket } from "./packet.js";
 import { SendQueues } from "./send-queues.js";
 
 /** What the WebSocket protocol adds to a packet, at most. */
@@ -112,7 +112,7 @@ export class Wire {
     }
     while (mono >= this.#sendAt()) {
       const { stream, packet } = queues.take(flow.pieceBytes, mono >= flow.readyAt(false));
-      flow.sent(packet.length + framingBytes, stream <= streams.firstLane, mono);
+      flow.sent(packet.length + framingBytes, isUrgent(stream), mono);
       packets.push(packet);
     }
     if (packets.length > 0) this.#spokeAt = mono;
@@ -124,7 +124,7 @@ export class Wire {
 
   #sendAt(): number {
     const { first } = this.queues;
-    return first === undefined ? never : this.flow.readyAt(first <= streams.firstLane);
+    return first === undefined ? never : this.flow.readyAt(isUrgent(first));
   }
 
   #pingAt(): number {

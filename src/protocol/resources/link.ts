@@ -122,6 +122,8 @@ export interface NeighbourStatus {
   /** As measured. */
   rttMs: number | null;
   bytesPerSecond: number | null;
+  /** What the contracts in force hold of this direction. */
+  reservedBytesPerSecond: number;
   /** Its clock less this broker's. */
   clockOffsetMs: number | null;
   /** By its clock: all that it received before this time and owes this broker is here. */

@@ -1,8 +1,10 @@
 import type { ChannelSpec, ChannelStatus } from "./channel.js";
+import type { ContractSpec, ContractStatus } from "./contract.js";
 import type { EntitySpec, EntityStatus } from "./entity.js";
 import type { GroupSpec, GroupStatus } from "./group.js";
 import type { InhibitionSpec, InhibitionStatus } from "./inhibition.js";
 import type { InputSpec, InputStatus } from "./input.js";
+import type { ItemSpec, ItemStatus, WatchSpec, WatchStatus } from "./item.js";
 import type { KnowledgeSpec, KnowledgeStatus } from "./knowledge.js";
 import type { LinkSpec, LinkStatus } from "./link.js";
 import type { ObligationSpec, ObligationStatus } from "./obligation.js";
@@ -40,6 +42,9 @@ export interface Kinds {
   programs: { spec: ProgramSpec; status: ProgramStatus };
   policies: { spec: PolicySpec; status: PolicyStatus };
   links: { spec: LinkSpec; status: LinkStatus };
+  items: { spec: ItemSpec; status: ItemStatus };
+  watches: { spec: WatchSpec; status: WatchStatus };
+  contracts: { spec: ContractSpec; status: ContractStatus };
   rules: { spec: RuleSpec; status: RuleStatus };
   sessions: { spec: SessionSpec; status: SessionStatus };
   sequences: { spec: SequenceSpec; status: SequenceStatus };

@@ -14,6 +14,7 @@ import { logProbe, valueProbe } from "../../broker/agent/own-probes.js";
 import { agentSettings } from "../../broker/agent/settings.js";
 import { feature } from "../feature.js";
 import { linksOf } from "./links.js";
+import { itemsOf } from "./modes.js";
 
 const urns = z
   .record(
@@ -50,6 +51,7 @@ export const agent = feature({
         made = new Agent(broker, settings, {
           identity,
           links: linksOf(broker),
+          items: itemsOf(broker).items,
           probes,
           utilities: new LocalUtilities(() => settings.utilities ?? {}, directory, clock),
           sandbox: new QuickJsSandbox(clock),

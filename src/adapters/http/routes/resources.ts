@@ -11,7 +11,7 @@ export function resourceRoutes(resources: ResourcesApi): Route[] {
 
 function kindRoutes({ kind, summary, schema, guard }: KindDescription): Route[] {
   const plural = kind.charAt(0).toUpperCase() + kind.slice(1);
-  const singular = plural.replace(/ies$/, "y").replace(/s$/, "");
+  const singular = plural.replace(/ies$/, "y").replace(/(?<=ch)es$|s$/, "");
   const one = `the ${singular.toLowerCase()}`;
   const path = `/v1/${kind}/{name}` as `/v1/kind/{name}`;
   const spec = schema.meta({ id: `${singular}Spec`, description: summary });

@@ -1,0 +1,123 @@
+import { chainOf, type Network, networkOf, type Resource, resourceOf } from "../../core/contracts/network.js";
+import { leastWindow } from "../../core/link/flow.js";
+import { forSite } from "../../core/link/translation.js";
+import { isOwnChannel, matchesPattern } from "../../protocol/names.js";
+import type { NetworkSpec } from "../../protocol/resources/network.js";
+import type { LinkPart } from "../links/api.js";
+import type { Links } from "../links/links.js";
+import type { Neighbour } from "../links/neighbour.js";
+import { exportsOf } from "../links/offers.js";
+import { type Answered, type Asked, connectionName } from "./messages.js";
+import { neighbourNamed } from "./relay.js";
+
+/** The rest of a link stays free for alarms. */
+export const reservable = 0.8;
+/** What a broker is taken to need to store an event and hand it on. */
+const commitMs = 10;
+/** A link's availability is worked out as if it had been up for this long before it was first seen. */
+const creditMs = 86_400_000;
+const probeWords = 1000;
+
+/** The resources that one broker speaks for: itself, the sending side of its links, and whatever contains them. */
+export class Estate implements LinkPart {
+  readonly topics = { "contracts.probe": () => null };
+  readonly #declared: Network;
+  readonly #outages = new WeakMap<Neighbour, { first: number; downMs: number; downAt?: number }>();
+
+  constructor(
+    private readonly links: Links,
+    private readonly spec: NetworkSpec,
+  ) {
+    this.#declared = networkOf(spec, true);
+  }
+
+  up(neighbour: Neighbour): void {
+    const { mono } = this.links.broker.clock.now();
+    const { first = mono, downMs = 0, downAt = mono } = this.#outages.get(neighbour) ?? {};
+    this.#outages.set(neighbour, { first, downMs: downMs + mono - downAt });
+  }
+
+  down(neighbour: Neighbour): void {
+    const outages = this.#outages.get(neighbour);
+    if (outages) outages.downAt = this.links.broker.clock.now().mono;
+  }
+
+  admits({ name, peer = name }: Neighbour): boolean {
+    return this.spec.admit?.some((pattern) => matchesPattern(pattern, peer)) ?? true;
+  }
+
+  /** The neighbours that a plan may need, each with a speed that is configured or has been measured. */
+  async peers({ clients, wide }: Asked<"survey">): Promise<string[]> {
+    const { broker, neighbours } = this.links;
+    const wanted = new Set(clients.map((client) => client.toLowerCase()));
+    wanted.delete(broker.name.toLowerCase());
+    const isToward = ({ dialled, name, account }: Neighbour): boolean =>
+      dialled || [{ name }, ...account.books.below].some((site) => wanted.has(site.name.toLowerCase()));
+    const chosen = [...neighbours.values()].filter(
+      (each) => each.isUp && (wide || (wanted.size > 0 && isToward(each))),
+    );
+    const measure = async (neighbour: Neighbour): Promise<void> => {
+      const flow = neighbour.meeting?.session.wire.flow;
+      if (flow === undefined || Number.isFinite(flow.cap) || flow.rate !== undefined) return;
+      const padding = Array.from({ length: probeWords }, () => broker.random().toString(36).slice(2));
+      await neighbour.ask("contracts.probe", padding).catch(() => undefined);
+    };
+    await Promise.all(chosen.map(measure));
+    return [...new Set(chosen.flatMap(({ peer, isUp }) => (peer !== undefined && isUp ? peer : [])))];
+  }
+
+  /** By name: the broker's own, those of the links to these peers that are up, and their containers. */
+  resources(peers: readonly string[], bulkMs: number): Map<string, Resource> {
+    const { name } = this.links.broker;
+    const own = [
+      resourceOf(name, this.spec.processors?.[name] ?? {}, { latency: [[commitMs, 1]] }),
+      ...peers.flatMap((peer) => this.#connection(peer, bulkMs) ?? []),
+    ];
+    const outer = own.flatMap(({ within }) => chainOf(this.#declared, within ?? ""));
+    return new Map([...outer, ...own].map((resource) => [resource.name, resource]));
+  }
+
+  trace(owner: string, { from, channel: given, peers }: Asked<"trace">): Answered<"trace"> {
+    const channel = from === null ? given : neighbourNamed(this.links, from)?.translation.inward(given);
+    if (channel === undefined || isOwnChannel(channel)) return { channel: null, exits: [] };
+    const exits = peers.flatMap((peer): [string, string][] => {
+      const neighbour = neighbourNamed(this.links, peer);
+      return neighbour && this.maySend(owner, neighbour, channel)
+        ? [[peer, neighbour.translation.outward(channel)]]
+        : [];
+    });
+    return { channel, exits };
+  }
+
+  /** Another broker's contract gets no channel out of a guarded broker that the link could not have had without it. */
+  maySend(owner: string, neighbour: Neighbour, channel: string): boolean {
+    const { broker, host } = this.links;
+    if (isOwnChannel(channel)) return false;
+    if (owner === broker.name || host.isOpen()) return true;
+    const { terms, site, drawn } = neighbour;
+    const exported = exportsOf(terms, site).flatMap(({ channel, filter }) => (filter === undefined ? channel : []));
+    const shared = (terms.share ?? []).map((pattern) => forSite(pattern, site));
+    return [...exported, ...shared, ...drawn.patterns].some((pattern) => matchesPattern(pattern, channel));
+  }
+
+  #connection(peer: string, bulkMs: number): Resource | undefined {
+    const { name: here, clock } = this.links.broker;
+    const neighbour = neighbourNamed(this.links, peer);
+    const flow = neighbour?.meeting?.session.wire.flow;
+    if (neighbour === undefined || flow === undefined) return undefined;
+    const speed = Number.isFinite(flow.cap) ? flow.cap : flow.speed;
+    const { mono } = clock.now();
+    const { first = mono, downMs = 0 } = this.#outages.get(neighbour) ?? {};
+    const declared = Object.values(this.spec.connections ?? {}).find(
+      ({ between }) => between?.includes(here) && between.includes(peer),
+    );
+    const path = resourceOf(connectionName(here, peer), declared ?? {}, {
+      latency: [[(flow.rttMs ?? 0) / 2, 1]],
+      availability: 1 - downMs / (mono - first + creditMs),
+      capacity: { perSecond: reservable * speed, unit: "bytes" },
+    });
+    // What other traffic has handed to the network cannot be overtaken.
+    const behindMs = Math.max(bulkMs, (1000 * leastWindow) / speed);
+    return { ...path, latency: path.latency.map(([ms, probability]) => [ms + behindMs, probability]) };
+  }
+}

@@ -1,0 +1,176 @@
+import { conditionOf } from "../../core/contracts/condition.js";
+import { type Booking, yielding } from "../../core/contracts/queueing.js";
+import { SavedMap } from "../../core/state/saved-map.js";
+import { limits } from "../../protocol/limits.js";
+import { isOwnChannel } from "../../protocol/names.js";
+import { TocsinError } from "../../protocol/problem.js";
+import type { LinkPart } from "../links/api.js";
+import type { Links } from "../links/links.js";
+import type { Neighbour } from "../links/neighbour.js";
+import type { Enforcer } from "./enforcer.js";
+import type { Estate } from "./estate.js";
+import { type Answered, type Asked, type Commitment, connectionName, stampOf } from "./messages.js";
+import type { Monitor } from "./monitor.js";
+import { type Answerers, neighbourNamed } from "./relay.js";
+
+const prefix = "contracts/commitments/";
+const holdMs = 60_000;
+/** The commitments of an owner that has not been heard of for this long are given up. */
+const abandonedMs = 7 * 86_400_000;
+
+/** With the configured bandwidth of each exit when it was made, or null. */
+type Kept = Commitment & { readonly caps: readonly (number | null)[] };
+
+interface Hold {
+  readonly commitment: Kept;
+  readonly until: number;
+  /** What yields once it is confirmed. Until then both take room, so that no two holds can count on the same. */
+  readonly victims: readonly Commitment[];
+}
+
+const capOf = (neighbour: Neighbour | undefined): number | null => {
+  const cap = neighbour?.meeting?.session.wire.flow.cap;
+  return cap !== undefined && Number.isFinite(cap) ? cap : null;
+};
+
+/** Speaks for one broker's resources, and remembers what it has promised. Each check and its hold are one step. */
+export class Keeper implements LinkPart {
+  readonly answerers: Answerers = {
+    survey: (owner, asked) => this.#survey(owner, asked),
+    trace: (owner, asked) => this.estate.trace(owner, asked),
+    reserve: (owner, asked) => this.#reserve({ ...asked, owner }),
+    confirm: (owner, id) => this.#confirm(owner, id),
+    review: (owner, asked) => this.#review(owner, asked),
+  };
+  /** Both by stamp. */
+  #kept = new SavedMap<Kept>(prefix);
+  readonly #holds = new Map<string, Hold>();
+  readonly #heardAt = new Map<string, number>();
+
+  constructor(
+    private readonly links: Links,
+    private readonly estate: Estate,
+    private readonly enforcer: Enforcer,
+    private readonly monitor: Monitor,
+  ) {}
+
+  async open(): Promise<void> {
+    const { state, clock } = this.links.broker;
+    this.#kept = new SavedMap(prefix, await state.read(prefix));
+    for (const { owner } of this.#kept.values()) this.#heardAt.set(owner, clock.now().mono);
+    await this.#enforce();
+  }
+
+  /** A link that has become narrower keeps no promise. The owners find that out, and ask again. */
+  up(neighbour: Neighbour): void {
+    const cap = capOf(neighbour) ?? Number.POSITIVE_INFINITY;
+    const isNarrower = ({ exits, caps }: Kept): boolean =>
+      exits.some((peer, at) => peer === neighbour.peer && cap < (caps[at] ?? Number.POSITIVE_INFINITY));
+    const { mono } = this.links.broker.clock.now();
+    const isAbandoned = ({ owner }: Kept): boolean => mono - (this.#heardAt.get(owner) ?? mono) > abandonedMs;
+    this.#drop((kept) => isNarrower(kept) || isAbandoned(kept)).catch(() => undefined);
+  }
+
+  /** By resource. An earlier plan of the same contract is left out, since the new one takes its place. */
+  #booked(except: string): Map<string, (Booking & { of: Commitment })[]> {
+    const { mono } = this.links.broker.clock.now();
+    for (const [stamp, { until }] of this.#holds) if (until < mono) this.#holds.delete(stamp);
+    const booked = new Map<string, (Booking & { of: Commitment })[]>();
+    for (const of of [...this.#kept.values(), ...[...this.#holds.values()].map(({ commitment }) => commitment)]) {
+      if (stampOf(of) === except) continue;
+      for (const [resource, booking] of of.bookings) {
+        if (!booked.has(resource)) booked.set(resource, []);
+        booked.get(resource)?.push({ ...booking, of });
+      }
+    }
+    return booked;
+  }
+
+  async #survey(owner: string, asked: Asked<"survey">): Promise<Answered<"survey">> {
+    const peers = await this.estate.peers(asked);
+    const resources = this.estate.resources(peers, asked.bulkMs);
+    const booked = [...this.#booked(stampOf({ ...asked, owner }))].filter(([name]) => resources.has(name));
+    return {
+      peers,
+      resources: [...resources.values()] as Answered<"survey">["resources"],
+      bookings: booked.map(([name, each]) => [name, each.map(({ of: _of, ...booking }) => booking)]),
+    };
+  }
+
+  #reserve(commitment: Commitment): string | null {
+    const { links, estate } = this;
+    const { name: here, clock } = links.broker;
+    const { owner, exits, channels, bookings } = commitment;
+    for (const { when } of [commitment, ...bookings.map(([, booking]) => booking)]) conditionOf(when);
+    const stamp = stampOf(commitment);
+    const booked = this.#booked(stamp);
+    const isFull = !this.#kept.get(stamp) && this.#kept.size + this.#holds.size >= limits.commitments;
+    if (isFull || [commitment.channel, ...channels].some(isOwnChannel)) return here;
+    for (const peer of exits) {
+      const [neighbour, name] = [neighbourNamed(links, peer), connectionName(here, peer)];
+      const isAllowed = neighbour && channels.some((channel) => estate.maySend(owner, neighbour, channel));
+      if (!isAllowed || !bookings.some(([resource]) => resource === name)) return name;
+    }
+    const resources = estate.resources(exits, commitment.bulkMs);
+    const victims = new Set<Commitment>();
+    for (const [name, booking] of bookings) {
+      const capacity = resources.get(name)?.capacity;
+      const others = (booked.get(name) ?? []).filter(({ of }) => !victims.has(of));
+      const gone = capacity && yielding(capacity, others, booking);
+      if (gone === undefined) return name;
+      for (const { of } of gone) victims.add(of);
+    }
+    const caps = exits.map((peer) => capOf(neighbourNamed(links, peer)));
+    const until = clock.now().mono + holdMs;
+    this.#holds.set(stamp, { commitment: { ...commitment, caps }, until, victims: [...victims] });
+    return null;
+  }
+
+  async #confirm(owner: string, id: number): Promise<null> {
+    const { name, state, clock } = this.links.broker;
+    const hold = [...this.#holds.values()].find(({ commitment }) => commitment.owner === owner && commitment.id === id);
+    if (hold === undefined) throw new TocsinError("unavailable", `${name} no longer holds the reservation. Ask again.`);
+    for (const victim of hold.victims) {
+      const stamp = stampOf(victim);
+      if (this.#kept.get(stamp)?.id === victim.id) this.#kept.delete(stamp);
+      if (this.#holds.get(stamp)?.commitment.id === victim.id) this.#holds.delete(stamp);
+    }
+    this.#holds.delete(stampOf(hold.commitment));
+    this.#kept.set(stampOf(hold.commitment), hold.commitment);
+    this.#heardAt.set(owner, clock.now().mono);
+    await state.save(this.#kept);
+    await this.#enforce();
+    return null;
+  }
+
+  async #review(owner: string, { ids, upTo, time }: Asked<"review">): Promise<Answered<"review">> {
+    const { name: here, clock } = this.links.broker;
+    const wanted = new Set(ids);
+    const isOver = (each: Commitment): boolean => each.owner === owner && each.id <= upTo && !wanted.has(each.id);
+    for (const [stamp, { commitment }] of this.#holds) if (isOver(commitment)) this.#holds.delete(stamp);
+    await this.#drop(isOver);
+    const own = [...this.#kept.values()].filter((each) => each.owner === owner);
+    if (own.length > 0) this.#heardAt.set(owner, clock.now().mono);
+    else this.#heardAt.delete(owner);
+    for (const { id } of own) wanted.delete(id);
+    const cut = own.flatMap(({ id, exits }): [number, string][] => {
+      const peer = exits.find((each) => !neighbourNamed(this.links, each));
+      return peer === undefined ? [] : [[id, connectionName(here, peer)]];
+    });
+    return { missing: [...wanted], cut, counts: time ? this.monitor.take(own, time) : [] };
+  }
+
+  async #drop(chosen: (kept: Kept) => boolean): Promise<void> {
+    const gone = [...this.#kept.values()].filter(chosen);
+    if (gone.length === 0) return;
+    for (const each of gone) this.#kept.delete(stampOf(each));
+    await this.links.broker.state.save(this.#kept);
+    await this.#enforce();
+  }
+
+  #enforce(): Promise<void> {
+    const all = [...this.#kept.values()];
+    this.monitor.follow(all);
+    return this.enforcer.prepare(all);
+  }
+}

@@ -1,0 +1,115 @@
+import { demandOf } from "../../core/contracts/demand.js";
+import { hostIn, type Planned, plan } from "../../core/contracts/planner.js";
+import type { Request } from "../../core/contracts/problem.js";
+import { mostBulkMs } from "../../core/link/flow.js";
+import { TocsinError } from "../../protocol/problem.js";
+import type { ContractPlan, ContractSpec, Refusal } from "../../protocol/resources/contract.js";
+import type { Items } from "../modes/items.js";
+import type { Grant, Grants } from "./grants.js";
+import type { Asked } from "./messages.js";
+import type { Relay } from "./relay.js";
+import { type Survey, survey } from "./survey.js";
+
+const attempts = 4;
+const leastBulkMs = 15;
+
+/** Surveys, plans, and reserves along the plan at every broker or at none. It must be used for one contract at a time. */
+export class Negotiator {
+  constructor(
+    private readonly items: Items,
+    private readonly relay: Relay,
+    private readonly grants: Grants,
+    private readonly envelope: number,
+  ) {}
+
+  /** On a refusal, the contract's earlier plan stands. */
+  async negotiate(name: string, spec: ContractSpec): Promise<Refusal | undefined> {
+    const { name: here, clock } = this.items.broker;
+    const { suppliers = [here], consumers = [here], channel = name } = spec;
+    let when = "";
+    try {
+      if (spec.when !== undefined) when = this.items.bind(spec.when);
+    } catch (error) {
+      if (error instanceof TocsinError) return { reason: error.message };
+      throw error;
+    }
+    const request: Request = { ...demandOf(name, spec), when, suppliers, consumers };
+    const bulkMs = Math.min(mostBulkMs, Math.max(leastBulkMs, (request.points[0]?.[0] ?? 0) / 10));
+    const clients = [...suppliers, ...consumers];
+    const isLocal = clients.every((client) => hostIn([here], client));
+    const look = async (wide: boolean): Promise<[Survey, Planned | Refusal]> => {
+      const terms = { here, channel, suppliers, envelope: this.envelope };
+      const found = await survey(this.relay, { contract: name, clients, wide, bulkMs }, terms);
+      const outcome = plan(found.network, request, spec, (resource) => found.booked.get(resource) ?? []);
+      return "reason" in outcome && !wide && !isLocal ? look(true) : [found, outcome];
+    };
+    for (let attempt = 1; ; attempt++) {
+      const [found, outcome] = await look(false);
+      if ("reason" in outcome) return outcome;
+      const named = (hosts: readonly string[]): string[] => [
+        ...new Set(hosts.flatMap((host) => hostIn(found.network.processors, host) ?? [])),
+      ];
+      const whole = { ...request, suppliers: named(suppliers), consumers: named(consumers) };
+      const full = await this.#reserve(name, spec, whole, bulkMs, found, outcome);
+      if (full === undefined) return undefined;
+      if (attempt === attempts)
+        return { reason: `${full} has no room for this load beside what it has promised.`, bottleneck: full };
+      // Another broker's contract came between. Both may have failed, so they must not try again in step.
+      await new Promise<void>((resolve) => clock.after(attempt * 100 * this.items.broker.random(), resolve));
+    }
+  }
+
+  /** Gives the resource that had no room after all. */
+  async #reserve(
+    name: string,
+    spec: ContractSpec,
+    request: Request,
+    bulkMs: number,
+    { brokers }: Survey,
+    { plan, bookings }: Planned,
+  ): Promise<string | undefined> {
+    const { relay, grants } = this;
+    const { when, urgency, rate, burst, size, suppliers, consumers } = request;
+    const id = grants.nextId();
+    // In one order at every owner, so that of two contracts that want the same room one gets all of it.
+    const members = [...brokers]
+      .filter(([broker]) => usedBy(plan, request).has(broker))
+      .sort(([a], [b]) => (a < b ? -1 : 1));
+    const paths = Object.fromEntries(members.map(([broker, { path }]) => [broker, path]));
+    const before = Object.keys(grants.get(name)?.paths ?? {});
+    let grant: Grant | undefined;
+    try {
+      for (const [broker, { path, resources, channels }] of members) {
+        const commitment: Asked<"reserve"> = {
+          ...{ id, contract: name, when, urgency, bulkMs, channel: spec.channel ?? name },
+          deadlines: request.points.map(([ms]) => ms),
+          suppliers: [...suppliers],
+          channels: [...channels],
+          bookings: [...bookings].filter(([resource]) => resources.some((own) => own.name === resource)),
+          exits: plan.routes.filter(({ from }) => from === broker).map(({ to }) => to),
+          supply: suppliers.includes(broker) ? { rate, burst, bytes: size + this.envelope } : undefined,
+          isConsumer: consumers.includes(broker),
+          offsets: [...suppliers, broker].map((each) => [each, relay.offsets.get(each) ?? 0]),
+        };
+        grants.involve(broker, path);
+        const full = await relay.ask(path, "reserve", commitment);
+        if (full !== null) return full;
+      }
+      await grants.saveInvolved();
+      // The suppliers last, so that no event is marked before its way is ready.
+      for (const isSupplier of [false, true]) {
+        const some = members.filter(([broker]) => suppliers.includes(broker) === isSupplier);
+        await Promise.all(some.map(([, { path }]) => relay.ask(path, "confirm", id)));
+      }
+      grant = { id, spec, when, plan, paths, suppliers, consumers };
+      return undefined;
+    } finally {
+      await grants.settle(id, name, grant);
+      await grants.release(grant ? before.filter((broker) => !Object.hasOwn(paths, broker)) : Object.keys(paths));
+    }
+  }
+}
+
+function usedBy({ routes }: ContractPlan, { suppliers, consumers }: Request): Set<string> {
+  return new Set([...suppliers, ...consumers, ...routes.flatMap(({ from, to }) => [from, to])]);
+}

@@ -1,0 +1,94 @@
+import type { Connection, Network, Resource } from "../../core/contracts/network.js";
+import { hostIn } from "../../core/contracts/planner.js";
+import type { Booking } from "../../core/contracts/queueing.js";
+import { mostHops } from "../../core/routing/interest.js";
+import { limits } from "../../protocol/limits.js";
+import { type Answered, type Asked, connectionName } from "./messages.js";
+import type { Path, Relay } from "./relay.js";
+
+export interface Surveyed extends Answered<"survey"> {
+  readonly path: Path;
+  /** What the channel is called there. */
+  readonly channels: Set<string>;
+}
+
+/** The network as its brokers describe it now, with only the links that would carry the channel. */
+export interface Survey {
+  readonly brokers: ReadonlyMap<string, Surveyed>;
+  readonly network: Network;
+  readonly booked: ReadonlyMap<string, Booking[]>;
+}
+
+/** Asks this broker, then its neighbours, and so on. One that does not answer is no part of the network. */
+async function explore(relay: Relay, here: string, asked: Asked<"survey">): Promise<Map<string, Surveyed>> {
+  const brokers = new Map<string, Surveyed>();
+  const seen = new Set([here]);
+  for (let paths: Path[] = [[]]; paths.length > 0; ) {
+    const answers = await Promise.all(paths.map((path) => relay.ask(path, "survey", asked).catch(() => undefined)));
+    paths = paths.flatMap((path, at) => {
+      const answer = answers[at];
+      if (answer === undefined) return [];
+      brokers.set(path.at(-1) ?? here, { ...answer, path, channels: new Set() });
+      const isNew = (peer: string): boolean => !seen.has(peer) && seen.size < limits.plannedBrokers && !!seen.add(peer);
+      return path.length < mostHops ? answer.peers.filter(isNew).map((peer) => [...path, peer]) : [];
+    });
+  }
+  return brokers;
+}
+
+/** Follows the channel outward from its suppliers, through every link's names and rules. */
+async function trace(
+  relay: Relay,
+  brokers: Survey["brokers"],
+  channel: string,
+  suppliers: string[],
+): Promise<Connection[]> {
+  const connections = new Map<string, Connection>();
+  const seen = new Set<string>();
+  async function arrive(from: string | null, to: string, name: string): Promise<void> {
+    const broker = brokers.get(to);
+    const key = `${from} ${to} ${name}`;
+    if (broker === undefined || seen.has(key)) return;
+    seen.add(key);
+    const peers = broker.peers.filter((peer) => peer !== from);
+    const answer = await relay.ask(broker.path, "trace", { from, channel: name, peers }).catch(() => undefined);
+    // Links that rename could lead round and round.
+    if (!answer?.channel || (!broker.channels.has(answer.channel) && broker.channels.size > suppliers.length)) return;
+    broker.channels.add(answer.channel);
+    if (from !== null)
+      connections.set(connectionName(from, to), { name: connectionName(from, to), from, to, oneWay: true });
+    const exits = answer.exits.filter(
+      ([peer]) => peers.includes(peer) && (suppliers.length > 1 || peer !== suppliers[0]),
+    );
+    await Promise.all(exits.map(([peer, next]) => arrive(to, peer, next)));
+  }
+  await Promise.all(suppliers.map((supplier) => arrive(null, supplier, channel)));
+  return [...connections.values()];
+}
+
+export async function survey(
+  relay: Relay,
+  asked: Asked<"survey">,
+  {
+    here,
+    channel,
+    suppliers,
+    envelope,
+  }: { here: string; channel: string; suppliers: readonly string[]; envelope: number },
+): Promise<Survey> {
+  const brokers = await explore(relay, here, asked);
+  const resources = new Map<string, Resource>();
+  const booked = new Map<string, Booking[]>();
+  for (const [name, broker] of brokers) {
+    for (const resource of broker.resources) {
+      const isOwn = resource.name === name || resource.name.startsWith(connectionName(name, ""));
+      if (isOwn || !resources.has(resource.name)) resources.set(resource.name, resource);
+    }
+    for (const [resource, bookings] of broker.bookings)
+      booked.set(resource, [...(booked.get(resource) ?? []), ...bookings]);
+  }
+  const processors = [...brokers.keys()];
+  const starts = suppliers.flatMap((supplier) => hostIn(processors, supplier) ?? []);
+  const connections = (await trace(relay, brokers, channel, starts)).filter(({ name }) => resources.has(name));
+  return { brokers, booked, network: { resources, processors, connections, holders: [], envelope } };
+}

@@ -1,0 +1,65 @@
+import { atomsOf, type Condition, holds, parseCondition } from "../../core/contracts/condition.js";
+import { fullName } from "../../core/contracts/items.js";
+import { messageOf } from "../../protocol/problem.js";
+import { within } from "../../protocol/resources/check.js";
+import { type Transition, type WatchSpec, type WatchStatus, watchSpec } from "../../protocol/resources/item.js";
+import { observed } from "../access/reach.js";
+import type { Kind } from "../kind.js";
+import type { Change, Items } from "./items.js";
+
+/** Announces the changes of mode that clients have asked to hear of. */
+export class WatchesKind implements Kind<WatchSpec, WatchStatus> {
+  readonly kind = "watches";
+  readonly summary = "Changes of mode to be notified of";
+  readonly schema = watchSpec;
+  readonly guard = observed;
+  readonly #watches = new Map<string, { spec: WatchSpec; notified: number }>();
+
+  constructor(private readonly items: Items) {
+    items.listeners.push({
+      before: (change) => this.#notify("before", change),
+      after: (change) => this.#notify("after", change),
+    });
+  }
+
+  check(_name: string, spec: WatchSpec): void {
+    for (const key of ["pre", "post"] as const) within([key], () => spec[key] && parseCondition(spec[key]));
+  }
+
+  apply(name: string, spec: WatchSpec): void {
+    this.#watches.set(name, { spec, notified: this.#watches.get(name)?.notified ?? 0 });
+  }
+
+  remove(name: string): void {
+    this.#watches.delete(name);
+  }
+
+  status(name: string): WatchStatus {
+    const { spec, notified = 0 } = this.#watches.get(name) ?? {};
+    const conditions = spec && this.#conditions(spec);
+    return typeof conditions === "string" ? { notified, error: conditions } : { notified };
+  }
+
+  /** Or why they cannot be judged, as while an item of another site has yet to be heard of. */
+  #conditions({ pre, post }: WatchSpec): readonly [pre: Condition, post: Condition] | string {
+    try {
+      const after = parseCondition(this.items.bind(post));
+      return [pre === undefined ? { op: "not", of: after } : parseCondition(this.items.bind(pre)), after];
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+
+  #notify(point: Transition["point"], { row, from, before, after }: Change): Promise<unknown> {
+    const notices = [...this.#watches].map(([name, watch]) => {
+      const conditions = (watch.spec.point ?? "after") === point ? this.#conditions(watch.spec) : "";
+      if (typeof conditions === "string" || from === null) return undefined;
+      const isAbout = conditions.flatMap(atomsOf).some(({ item }) => item === fullName(row));
+      if (!isAbout || !holds(conditions[0], before) || !holds(conditions[1], after)) return undefined;
+      watch.notified++;
+      const data: Transition = { watch: name, point, item: row.name, broker: row.broker, from, to: row.mode };
+      return this.items.broker.announce("tocsin.watches", { type: "tocsin.mode.notified", subject: name, data });
+    });
+    return Promise.all(notices);
+  }
+}
