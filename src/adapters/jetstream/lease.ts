@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Journal } from "./journal.js";
-import type { Message } from "./nats.js";
+import { codes, type Message, NatsError } from "./nats.js";
 
 const pollMs = 200;
 /** Once JetStream answers again, a leader that was only cut off by the same fault gets this long to speak. */
@@ -28,6 +28,8 @@ export class Lease {
   readonly lost: Promise<void>;
   /** Why the last renewal failed, if it did. */
   failure: Error | undefined;
+  /** By the wall clock, when JetStream first failed to answer. Whoever reports that resets it. */
+  outageBegan: number | undefined;
   /** Who led before, if they did not hand over. */
   taken: Holder | undefined;
   #lose = (): void => {};
@@ -61,7 +63,10 @@ export class Lease {
         const [holder, seq, now] = [holderOf(fence), fence?.seq ?? 0, performance.now()];
         const isOthers = holder !== undefined && holder.id !== this.me.id;
         if (seq !== known?.seq) {
-          if (known && isOthers) seen(holder);
+          if (known && isOthers) {
+            this.outageBegan = undefined;
+            seen(holder);
+          }
           known = { seq, at: now };
         }
         leaseMs = holder?.leaseMs ?? leaseMs;
@@ -73,7 +78,8 @@ export class Lease {
         });
         this.taken = isOthers ? holder : undefined;
         return;
-      } catch {
+      } catch (error) {
+        if (error instanceof NatsError && error.code !== codes.wrongSequence) this.outageBegan ??= Date.now();
         failedAt = performance.now();
         if (failedAt - (known?.at ?? 0) >= leaseMs) seen(undefined);
       }
@@ -94,6 +100,7 @@ export class Lease {
       if (!this.#isOver) this.#heldUntil = began + 0.9 * this.me.leaseMs;
     } catch (error) {
       this.failure = error as Error;
+      this.outageBegan ??= Date.now();
       throw error;
     }
   }

@@ -28,7 +28,6 @@ export class Overseer implements Cluster {
   readonly #streams = new Map<string, StreamStatus>();
   /** When each fault was first seen, on the monotonic clock. */
   #faults = new Map<string, number>();
-  #outageBegan: number | undefined;
   #timer: NodeJS.Timeout | undefined;
   #isStopped = false;
 
@@ -98,21 +97,24 @@ export class Overseer implements Cluster {
     }
     if (this.homes.failure)
       found.set("cluster.upkeep", `Freeing and moving blocks fails: ${messageOf(this.homes.failure)}.`);
-    this.#report(found, broker);
-    this.#timer = setTimeout(() => this.#watch(broker), lookMs);
+    // With no quorum nothing can be stored, so the event about it comes afterwards.
+    if (!this.journals.lease.failure && (await this.#reportOutage(broker))) this.#report(found, broker);
+    if (!this.#isStopped) this.#timer = setTimeout(() => this.#watch(broker), lookMs);
+  }
+
+  /** Says whether nothing is left to report. */
+  async #reportOutage(broker: BrokerApi): Promise<boolean> {
+    const { lease } = this.journals;
+    if (lease.outageBegan === undefined) return true;
+    const before = broker.channels.head("tocsin.health");
+    const data = { from: formatTime(lease.outageBegan), to: formatTime(broker.clock.now().wall) };
+    await broker.announce("tocsin.health", { type: "tocsin.cluster.outage", severitynumber: severity.error, data });
+    if (broker.channels.head("tocsin.health") > before) lease.outageBegan = undefined;
+    return lease.outageBegan === undefined;
   }
 
   #report(found: ReadonlyMap<string, string>, broker: BrokerApi): void {
-    const { wall, mono } = broker.clock.now();
-    const { failure } = this.journals.lease;
-    // With no quorum nothing can be stored, so the event about it comes afterwards.
-    if (failure) this.#outageBegan ??= wall;
-    else if (this.#outageBegan !== undefined) {
-      const data = { from: formatTime(this.#outageBegan), to: formatTime(wall) };
-      void broker.announce("tocsin.health", { type: "tocsin.cluster.outage", severitynumber: severity.error, data });
-      this.#outageBegan = undefined;
-    }
-    if (failure) return;
+    const { mono } = broker.clock.now();
     for (const fault of this.#faults.keys()) if (!found.has(fault)) broker.health.clear(fault, "It is sound again.");
     this.#faults = new Map(Array.from(found.keys(), (fault) => [fault, this.#faults.get(fault) ?? mono]));
     for (const [fault, message] of found) {
