@@ -33,7 +33,7 @@ export async function soak(t, { ms, seed, perSecond, gapMs, keep, note = () => {
   // A leak shows only in a process that lives, so the gateways are spared after the first part.
   const sparedFrom = performance.now() + ms * 0.4;
   const mayEnd = (site) => performance.now() < sparedFrom || (site !== hq && site !== north);
-  const measuring = setInterval(() => [hq, north].map((site) => site.signal("SIGURG")), 20_000);
+  const measuring = setInterval(() => [hq, north].map((site) => site.signal("SIGURG")), Math.max(2000, ms / 90));
   t.after(() => clearInterval(measuring));
   const faults = await inflict(sites, { ms, gapMs, pick: picker(seed), note, mayEnd });
 

@@ -1,0 +1,118 @@
+// npm run sabotage -- [WORD...]: breaks a copy of the build in one way at a time, and expects a check to say so.
+import { spawnSync } from "node:child_process";
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { scratch } from "../test/support/scratch.js";
+
+const checks = {
+  strace: ["test/system/fsync.test.js"],
+  simulator: ["test/sim/together.test.js"],
+  soak: ["test/soak/run.js", "--minutes=1", "--gap=2", "--seed=1"],
+  limits: ["--test-name-pattern=size and depth", "test/soak/limits.js"],
+};
+
+/** What is broken; the file, its text and what replaces it; the check, and what that must say. */
+const breaks = [
+  [
+    "commits are not synced",
+    "adapters/sqlite/database.js",
+    "synchronous = FULL",
+    "synchronous = OFF",
+    "strace",
+    /spoke before it synced/,
+  ],
+  [
+    "a publish does not wait for its commit",
+    "broker/log/appender.js",
+    "await host.store.append(",
+    "void host.store.append(",
+    "strace",
+    /spoke before it \w+ by-/,
+  ],
+  [
+    "an ack does not wait for its save",
+    "broker/subscriptions/settlements.js",
+    "return subscription.save();",
+    "subscription.save().catch(() => {}); return Promise.resolve();",
+    "strace",
+    /spoke before it \w+ cursor/,
+  ],
+  [
+    "a retry is not recognised",
+    "broker/log/appender.js",
+    "checked?.has(fingerprints, at)",
+    "false",
+    "simulator",
+    /does not hold each event once/,
+  ],
+  [
+    "an overtaken event is not marked",
+    "core/log/alarm-keys.js",
+    "state !== undefined && isOlder(",
+    "false && isOlder(",
+    "simulator",
+    /wrong (alarms|state)/,
+  ],
+  [
+    "a restart resets a count",
+    "core/delivery/allowance.js",
+    "this.#used = used ?? 0",
+    "this.#used = 0",
+    "simulator",
+    /over its count/,
+  ],
+  ["a rate is not kept", "core/delivery/allowance.js", "this.pacer?.spend(now);", "", "simulator", /over its rate/],
+  [
+    "a link forgets what it has stored",
+    "broker/links/arrivals.js",
+    "admitOnce(saved ?? [],",
+    "admitOnce([],",
+    "soak",
+    /stored twice/,
+  ],
+  [
+    "every commit leaks",
+    "broker/log/tail.js",
+    "this.#cost += cost;",
+    "this.#cost += cost; (globalThis.leaked ??= []).push(new Uint8Array(2e5));",
+    "soak",
+    /heapMB grew/,
+  ],
+  ["an event's size is not bounded", "core/events/admit.js", "limits.eventBytes", "Infinity", "limits", /201 !== 413/],
+];
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const copy = scratch();
+for (const part of ["bench", "bin", "dist", "test", "package.json"])
+  cpSync(join(root, part), join(copy, part), { recursive: true });
+symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
+
+function tryOut([, file, text, replacement, check, complaint]) {
+  const path = join(copy, "dist", file);
+  const sound = readFileSync(path, "utf8");
+  if (!sound.includes(text)) return `${file} no longer has "${text}". Change this script to match.`;
+  writeFileSync(path, sound.replaceAll(text, replacement));
+  const env = { ...process.env, SEEDS: "1", TMPDIR: scratch(), TOCSIN_TEST_ALL: "1" };
+  const { status, stdout } = spawnSync(process.execPath, checks[check], {
+    cwd: copy,
+    env,
+    encoding: "utf8",
+    maxBuffer: 2 ** 28,
+  });
+  writeFileSync(path, sound);
+  if (status === 0) return "it passed.";
+  return complaint.test(stdout) ? undefined : `it failed for another reason:\n${stdout.slice(-3000)}`;
+}
+
+const words = process.argv.slice(2);
+const chosen = breaks.filter(([what, , , , check]) => words.every((word) => `${what} ${check}`.includes(word)));
+if (chosen.length === 0) {
+  console.error(`No break or check is named with ${words.join(" and ")}.`);
+  process.exit(2);
+}
+for (const each of chosen) {
+  const miss = tryOut(each);
+  console.log(`${miss ? "MISSED" : "caught"} by ${each[4]}: ${each[0]}${miss ? `: ${miss}` : ""}`);
+  if (miss) process.exitCode = 1;
+}
