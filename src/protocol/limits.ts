@@ -37,8 +37,6 @@ export const limits = {
   /** How many times a token can be passed down by those who are no administrators. */
   grantDepth: 8,
   revocations: 250_000,
-  /** Resources of one kind that one subject who is no administrator may have made. */
-  resourcesPerSubject: 1000,
   /** Events per channel within which a repeated `(source, id)` is a duplicate. */
   duplicateWindow: 250_000,
   /** Bytes that may wait for the disk. Critical events have `criticalQueueBytes` on top. */

@@ -1,8 +1,8 @@
 import type { Delivery } from "../../core/delivery/delivery.js";
-import { Queue } from "../../core/delivery/queue.js";
 import { encodeBatch } from "../../core/link/batch.js";
 import { breach, firstCoveredStream, streamOfLane } from "../../core/link/packet.js";
 import { limits } from "../../protocol/limits.js";
+import { Queue } from "../../protocol/queue.js";
 import type { Attachment, Consumer, Room } from "../api.js";
 import type { Neighbour } from "./neighbour.js";
 import type { Session } from "./session.js";

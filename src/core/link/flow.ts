@@ -1,4 +1,4 @@
-import { Queue } from "../delivery/queue.js";
+import { Queue } from "../../protocol/queue.js";
 import { mostPieceBytes } from "./packet.js";
 
 /** How long bulk bytes may stand in the network's queues, and so how long an alarm waits behind them. */

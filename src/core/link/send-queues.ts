@@ -1,4 +1,4 @@
-import { Queue } from "../delivery/queue.js";
+import { Queue } from "../../protocol/queue.js";
 import { piecePacket, priorityOf, streams } from "./packet.js";
 
 /** However many covered events wait, the first lane gets the next piece, and then one in five. */
