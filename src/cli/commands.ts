@@ -23,6 +23,7 @@ export const entry = (name: string, group: string, summary: string, load: Comman
 export const commands: readonly CommandEntry[] = [
   entry("serve", "Broker", "Run a broker", () => import("./commands/serve.js")),
   entry("check", "Broker", "Check a config file, with no effect", () => import("./commands/check.js")),
+  entry("schema", "Broker", "Print the config file's JSON Schema", () => import("./commands/schema.js")),
   entry(
     "status",
     "Broker",

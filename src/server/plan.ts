@@ -37,7 +37,10 @@ export interface Plan extends Blueprint {
   locate(error: unknown): unknown;
 }
 
-const schema = serverSettings.extend(Object.assign({}, ...features.map(({ keys }) => keys)) as z.ZodRawShape);
+/** Every key of the config that is no kind of resource. */
+export const settingsSchema = serverSettings.extend(
+  Object.assign({}, ...features.map(({ keys }) => keys)) as z.ZodRawShape,
+);
 const fixedKeys = ["name", "store.jetstream", "listen", "data", "plugins", "allowedHosts", "allowedOrigins"];
 
 /** With `running`, the plan is for a reload of the broker that started with it. */
@@ -52,7 +55,7 @@ export async function makePlan(source: ConfigSource, running?: Plan): Promise<Pl
 
   const judge = async (written: ConfigValue): Promise<Plan> => {
     const config = { ...(source.amend?.(written) ?? written), ...overrides };
-    const settings = checkSpec(schema, pick(config, Object.keys(schema.shape))) as Settings;
+    const settings = checkSpec(settingsSchema, pick(config, Object.keys(settingsSchema.shape))) as Settings;
     const plugins = running?.plugins ?? (await loadPlugins(settings.plugins ?? [], baseOf("plugins")));
     const { broker } = await assembleForChecking({ settings, directory, plugins });
     const kinds = broker.resources.kinds().map(({ kind }) => kind);
@@ -99,7 +102,7 @@ function pick(config: ConfigValue, keys: readonly string[]): ConfigValue {
 
 function checkSections(config: ConfigValue, kinds: readonly string[]): void {
   const sections = [
-    ...Object.keys(schema.shape).map((key) => [key, z.unknown().optional()] as const),
+    ...Object.keys(settingsSchema.shape).map((key) => [key, z.unknown().optional()] as const),
     ...kinds.map((kind) => [kind, z.record(z.string(), z.unknown()).optional()] as const),
   ];
   checkSpec(z.strictObject(Object.fromEntries(sections)), config);

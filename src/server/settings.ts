@@ -37,15 +37,18 @@ const plugin = z.custom<string | Plugin>(
 
 /** The keys of the config, less those that features and resource kinds bring. */
 export const serverSettings = z.strictObject({
-  name: name.optional(),
-  listen: checked(parseAddress, defaultListen).optional(),
-  data: path.optional(),
-  auth: authSettings.optional(),
-  tls: z.strictObject({ cert: path, key: path }).optional(),
-  allowedHosts: z.array(checked(checkHost, "events.example")).optional(),
-  allowedOrigins: z.array(checked(checkOrigin, "https://noc.example")).optional(),
+  name: name.optional().describe("Part of the identity of every event that enters here."),
+  listen: checked(parseAddress, defaultListen).optional().describe("The one port for HTTP and WebSocket."),
+  data: path.optional().describe("The data directory."),
+  auth: authSettings.optional().describe("Who is let in. Any address but loopback needs it."),
+  tls: z.strictObject({ cert: path, key: path }).optional().describe("Paths of PEM files, or the PEM itself."),
+  allowedHosts: z.array(checked(checkHost, "events.example")).optional().describe("Names that Host may carry."),
+  allowedOrigins: z
+    .array(checked(checkOrigin, "https://noc.example"))
+    .optional()
+    .describe("Web pages that may call the API."),
   log: z.strictObject({ level: z.enum(logLevels).optional(), format: z.enum(logFormats).optional() }).optional(),
-  plugins: z.array(plugin).optional(),
+  plugins: z.array(plugin).optional().describe("Modules to load."),
   ...brokerSettings.shape,
 });
 
