@@ -92,8 +92,8 @@ export const rows = [
   row("POST /v1/tracing/lines", "token", { body: { version: 1 } }),
   row("GET /v1/tracing/lines/{line}", "token", { mayLack: true }),
   row("POST /v1/tracing/lines/{line}", "token", { body: [], mayLack: true }),
-  // No role of the fixture reaches an entity: test/tracing tries those that do.
-  row("POST /v1/entities/{name}/heartbeat", "administrator", { query: "?every=1h" }),
+  // Only a role that names the broker's own channels reaches an entity.
+  row("POST /v1/entities/{name}/heartbeat", "mighty", { query: "?every=1h" }),
   row("GET /v1/entities", "query", { wrong: 200 }),
   row("PUT /v1/entities/{name}", "administrator", { body: {} }),
   row("GET /v1/entities/{name}", "query", { wrong: 404 }),

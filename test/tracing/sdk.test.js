@@ -89,6 +89,7 @@ test("a declared owner holds the name, and a tracker that names one believes no 
   const own = await client();
   await assert.rejects(own.trace("web"), /belongs to another key/);
   await own.trace("web", { key: key.secret });
+  await assert.rejects(own.trace("web", { key: key.secret }), /web is running already/);
   await own.trace("impostor");
   const refused = [];
   const tracker = gather(own.track("*", { owner: key.owner, onRefused: ({ message }) => refused.push(message) }));

@@ -20,7 +20,7 @@ test("three brokers account for the processes at one of them", async (t) => {
   const tracker = gather(watcher.track("*"));
 
   async function wrap(name) {
-    const run = cli.start(["trace", name, "--interval", "250ms", ...waiter]);
+    const run = cli.start(["trace", name, "--interval", "500ms", ...waiter]);
     t.after(() => {
       run.child.stdin.destroy();
       run.child.kill("SIGKILL");
@@ -65,7 +65,7 @@ test("three brokers account for the processes at one of them", async (t) => {
   await t.test("a paused broker blames nobody", async () => {
     const before = (await historyOf(oslo, "web")).length;
     process.kill(oslo.pid, "SIGSTOP");
-    await sleep(2500);
+    await sleep(3000);
     process.kill(oslo.pid, "SIGCONT");
     const resumed = new Date().toISOString();
     await eventually(async () => assert.ok((await reaches(oslo, "web", "ready")).lastHeard > resumed));

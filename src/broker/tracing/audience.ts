@@ -109,12 +109,12 @@ export class Audience implements EntityListener {
   async #serve(tracker: Tracker, seat: Seat): Promise<void> {
     const { broker } = this.tracing;
     seat.isServed = true;
-    this.#notary = await this.tracing.notary();
     while (seat.due.size > 0 && !tracker.isGone) {
       const batch: Entity[] = [];
       for (const entity of seat.due) if (batch.push(entity) === firstTracesAtOnce) break;
       for (const entity of batch) seat.due.delete(entity);
       try {
+        this.#notary ??= await this.tracing.notary();
         await this.#introduce(this.#notary, tracker, seat, batch);
         await new Promise<void>((resolve) => broker.clock.soon(resolve));
       } catch (error) {

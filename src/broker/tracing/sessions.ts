@@ -60,7 +60,7 @@ export class Sessions {
       throw untrue(`The delegation is not to ${broker.name}.`);
     checkDelegated(suite, topic, delegation);
     checkUnexpired("delegation", delegation, broker.clock.now().wall);
-    checkName(entities.all.get(topic.entity), topic.owner);
+    checkClaim(entities.all.get(topic.entity), topic.owner, topicId(suite, topic));
     registrationStatement.verify(suite, topic.owner, message.registration);
     topicStatement.verify(suite, topic.owner, message.topic);
     delegationStatement.verify(suite, topic.owner, message.delegation);
@@ -133,13 +133,14 @@ export class Sessions {
   }
 }
 
-function checkName(entity: Entity | undefined, owner: string): void {
+/** A running entity keeps its name against any other topic, even of the same key, or two would take it in turns. */
+function checkClaim(entity: Entity | undefined, owner: string, topic: string): void {
   if (entity === undefined) return;
-  const { name, spec, topic } = entity;
+  const { name, spec, standing } = entity;
   if (spec?.owner !== undefined && spec.owner !== owner)
     throw untrue(`${name} belongs to another key. Use that key, or change the entity's "owner".`);
   if (spec?.every !== undefined)
     throw new TocsinError("conflict", `${name} is declared with "every", and so calls its heartbeat URL.`);
-  if (entity.isHeld && topic?.owner !== owner)
+  if (entity.isHeld && standing.papers?.id !== topic)
     throw new TocsinError("conflict", `${name} is running already. Stop that one, or choose another name.`);
 }

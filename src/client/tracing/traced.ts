@@ -1,19 +1,10 @@
-import { z } from "zod";
 import { limits } from "../../protocol/limits.js";
 import { checkName } from "../../protocol/names.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { checkSpec } from "../../protocol/resources/check.js";
-import {
-  distribution,
-  type Figures,
-  figures,
-  type LiveState,
-  liveStates,
-  names,
-  readers,
-  traceKey,
-} from "../../protocol/resources/entity.js";
+import { type Figures, figures, type LiveState } from "../../protocol/resources/entity.js";
 import { pongText, registrationStatement, reportStatement, type Said, said } from "../../protocol/tracing/messages.js";
+import { access, liveState, type Settings, settings } from "../../protocol/tracing/settings.js";
 import type { Signer } from "../../protocol/tracing/suite.js";
 import { delegationStatement, topicStatement } from "../../protocol/tracing/topic.js";
 import { milliseconds } from "../options.js";
@@ -21,15 +12,6 @@ import { after, isPassing, type Timer } from "../waiting.js";
 import type { Line } from "./line.js";
 import { type Lines, pause } from "./lines.js";
 import type { TraceAccess, TraceOptions } from "./options.js";
-
-const access = z.object({ allow: names.optional(), readers: readers.optional() });
-const liveState = z.enum(liveStates);
-const settings = access.extend({
-  state: liveState.default("ready"),
-  key: traceKey.optional(),
-  collections: names.default([]),
-  distribution: distribution.default("tree"),
-});
 
 /** How long a last report is tried. */
 const partingMs = 5000;
@@ -45,7 +27,7 @@ export class Traced {
   readonly #endsAt: number;
   readonly #stopping = new AbortController();
   readonly #exit = (): Promise<void> => this.exit();
-  #settings: z.infer<typeof settings>;
+  #settings: Settings;
   #session: { readonly line: Line; readonly id: number } | undefined;
   #turn: Promise<unknown> = Promise.resolve();
   #timer: Timer | undefined;
