@@ -4,7 +4,9 @@ export { type Problem, type ProblemKind, TocsinError } from "../protocol/problem
 export type { Coverage, Group, MissingSite, Query, QueryAnswer, SequenceMatch, Stretch } from "../protocol/query.js";
 export type { AgentStatus, Reply, RequestResult, RequestSpec } from "../protocol/requests.js";
 export type { ChannelSpec, ChannelStatus } from "../protocol/resources/channel.js";
+export type { ContractSpec, ContractStatus } from "../protocol/resources/contract.js";
 export type { EntitySpec, EntityState, EntityStatus } from "../protocol/resources/entity.js";
+export type { ItemSpec, KnownItem, Transition, WatchSpec } from "../protocol/resources/item.js";
 export type { LinkSpec, LinkStatus, NetworkStatus } from "../protocol/resources/link.js";
 export type { Resource } from "../protocol/resources/resource.js";
 export type { RoleSpec, RoleStatus } from "../protocol/resources/role.js";

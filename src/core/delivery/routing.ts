@@ -49,6 +49,8 @@ function outside(channels: readonly string[]): Filter {
 export class Routing {
   readonly selection: Filter;
   readonly #lanes: readonly Filter[];
+  /** Each channel asks the same of one change, and a link's spec can be large. */
+  readonly #shared = new WeakMap<Routing, number>();
   /** By lane, what its events have in common. */
   readonly needs: readonly Need[];
   /** By lane, whether `needs` says exactly which events are its own. */
@@ -94,6 +96,12 @@ export class Routing {
 
   /** How many of the first lanes take exactly the same events as those of `other`. */
   sharedLanes(other: Routing): number {
+    const count = this.#shared.get(other) ?? this.#compare(other);
+    this.#shared.set(other, count);
+    return count;
+  }
+
+  #compare(other: Routing): number {
     if (textOf(this.spec) !== textOf(other.spec) || this.spec.inOrder?.join() !== other.spec.inOrder?.join()) return 0;
     const differs = this.spec.lanes.findIndex((lane, rank) => {
       const theirs = other.spec.lanes[rank];
