@@ -7,7 +7,7 @@ import type { Declared } from "../broker/api.js";
 import { messageOf, TocsinError } from "../protocol/problem.js";
 import { checkSpec, SpecError } from "../protocol/resources/check.js";
 import { assembleForChecking, type Blueprint, type Settings } from "./assembly.js";
-import { type ConfigValue, readConfigFile } from "./config-file.js";
+import type { ConfigValue } from "./config-file.js";
 import { features } from "./features.js";
 import { loadPlugins } from "./plugin-modules.js";
 import { defaultData, defaultListen, serverSettings } from "./settings.js";
@@ -46,7 +46,8 @@ const fixedKeys = ["name", "store.jetstream", "listen", "data", "plugins", "allo
 /** With `running`, the plan is for a reload of the broker that started with it. */
 export async function makePlan(source: ConfigSource, running?: Plan): Promise<Plan> {
   const { overrides, workingDirectory } = source;
-  const file = source.file === undefined ? undefined : await readConfigFile(source.file);
+  const file =
+    source.file === undefined ? undefined : await (await import("./config-file.js")).readConfigFile(source.file);
   const directory = source.file === undefined ? workingDirectory : dirname(resolve(workingDirectory, source.file));
   const isOverridden = (key: unknown): boolean => Object.hasOwn(overrides, String(key));
   const baseOf = (key: string): string => (isOverridden(key) ? workingDirectory : directory);

@@ -1,10 +1,19 @@
-import { generate, type IPublishPacket, type Packet, type Parser, parser, writeToStream } from "mqtt-packet";
+import { createRequire } from "node:module";
+import type { IPublishPacket, Packet, Parser } from "mqtt-packet";
 import { utf8Text } from "../../core/events/decode.js";
 import type { Message, QoS } from "../../core/mqtt/message.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 
-// It would otherwise keep 65,536 small buffers.
-writeToStream.cacheNumbers = false;
+type Library = typeof import("mqtt-packet");
+let loaded: Library | undefined;
+
+/** Loaded by the first connection, so that a broker with none does not pay for it. */
+function library(): Library {
+  loaded ??= createRequire(import.meta.url)("mqtt-packet") as Library;
+  // It would otherwise keep 65,536 small buffers.
+  if (loaded.writeToStream.cacheNumbers) loaded.writeToStream.cacheNumbers = false;
+  return loaded;
+}
 
 export type Version = 3 | 4 | 5;
 export type Step = "puback" | "pubrec" | "pubrel" | "pubcomp";
@@ -51,7 +60,8 @@ export class Decoder {
 
   /** A server learns the version from CONNECT. */
   constructor(public version: Version) {
-    this.#parser = parser({ protocolVersion: version })
+    this.#parser = library()
+      .parser({ protocolVersion: version })
       .on("packet", (packet) => {
         this.#parsed = packet;
       })
@@ -112,7 +122,8 @@ function checkProperties(holder: object | undefined): void {
   }
 }
 
-export const encode = (packet: Packet, version: Version): Buffer => generate(packet, { protocolVersion: version });
+export const encode = (packet: Packet, version: Version): Buffer =>
+  library().generate(packet, { protocolVersion: version });
 
 /** A step with no reason code, which every version writes alike. */
 export function encodeStep(step: Step, id: number): Buffer {

@@ -1,4 +1,4 @@
-import { createLocalJWKSet, errors, type JSONWebKeySet, type JWTPayload, jwtVerify } from "jose";
+import type { createLocalJWKSet, JSONWebKeySet, JWTPayload } from "jose";
 import type { Credential, Provider } from "../../broker/access/credential.js";
 import { rejection } from "../../broker/access/keyring.js";
 import { isSafeSource, type ProviderSettings } from "../../broker/access/settings.js";
@@ -59,6 +59,7 @@ export class OidcProvider implements Provider {
   }
 
   async #claimsOf(token: string): Promise<JWTPayload> {
+    const { errors } = await import("jose");
     this.#keys ??= await this.#stored();
     const refreshed = this.#refreshAfter(this.#keys ? freshMs : cooldownMs);
     if (!this.#keys) await refreshed;
@@ -75,6 +76,7 @@ export class OidcProvider implements Provider {
   }
 
   async #check(token: string): Promise<JWTPayload> {
+    const { jwtVerify } = await import("jose");
     const { issuer, audience } = this.settings;
     if (!this.#keys) throw new TocsinError("unavailable", `The keys of ${issuer} cannot be had: ${this.#failure}.`);
     const currentDate = new Date(this.broker.clock.now().wall);
@@ -83,6 +85,7 @@ export class OidcProvider implements Provider {
   }
 
   async #stored(): Promise<KeySet | undefined> {
+    const { createLocalJWKSet } = await import("jose");
     const text = new Map(await this.broker.state.read(this.#row)).get(this.#row);
     return this.#keys ?? (text === undefined ? undefined : createLocalJWKSet(JSON.parse(text)));
   }
@@ -106,6 +109,7 @@ export class OidcProvider implements Provider {
     if (about.issuer !== issuer) throw new Error(`it calls itself ${quote(about.issuer)}, which issuer must match`);
     if (!isSafeSource(String(about.jwks_uri))) throw new Error("its jwks_uri is not an https URL");
     const keys = await fetchJson(String(about.jwks_uri));
+    const { createLocalJWKSet } = await import("jose");
     this.#keys = createLocalJWKSet(keys as unknown as JSONWebKeySet);
     await this.broker.state.save({ changes: () => [[this.#row, JSON.stringify(keys)]] });
   }

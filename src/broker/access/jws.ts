@@ -1,5 +1,7 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject } from "node:crypto";
-import { compactVerify, decodeJwt, decodeProtectedHeader, SignJWT } from "jose";
+// The rest of the library is loaded when first needed, which in many brokers is never.
+import { decodeProtectedHeader } from "jose/decode/protected_header";
+import { decodeJwt } from "jose/jwt/decode";
 
 export type Claims = Readonly<Record<string, unknown>>;
 
@@ -21,7 +23,8 @@ export class SigningKey {
     this.publicKey = createPublicKey(this.#key).export({ format: "jwk" }).x as string;
   }
 
-  sign(purpose: string, claims: Claims): Promise<string> {
+  async sign(purpose: string, claims: Claims): Promise<string> {
+    const { SignJWT } = await import("jose");
     return new SignJWT(claims).setProtectedHeader({ alg: "EdDSA", typ: `tocsin-${purpose}+jwt` }).sign(this.#key);
   }
 }
@@ -43,6 +46,7 @@ export function peek(text: string): Unverified | undefined {
 }
 
 export async function isSignedBy(text: string, publicKeys: readonly string[]): Promise<boolean> {
+  const { compactVerify } = await import("jose");
   for (const x of publicKeys) {
     const verdict = compactVerify(text, { kty: "OKP", crv: "Ed25519", x }, { algorithms: ["EdDSA"] });
     if (await verdict.catch(() => undefined)) return true;
