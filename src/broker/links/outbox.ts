@@ -13,6 +13,8 @@ const batchMs = 1500;
 const batchBytes = { least: 8 * 1024, most: 256 * 1024 } as const;
 /** Above this many bytes a second, the processor is scarcer than the link. */
 const fastLink = 1_000_000;
+/** Below this, every byte saved is worth the time. */
+const thinLink = 100_000;
 
 /** Batches of one lane about which the other side may be being asked at once. */
 const mostSifting = 4;
@@ -139,7 +141,8 @@ export class Outbox implements Consumer {
 
   #send(lane: Lane, batch: readonly Delivery[]): void {
     const { neighbour, session } = this;
-    const level = session.wire.flow.speed > fastLink ? 1 : 6;
+    const { speed } = session.wire.flow;
+    const level = speed > fastLink ? 1 : speed > thinLink ? 6 : 9;
     const entries = batch.map(({ entry }) => entry);
     lane.batches.push({ deliveries: batch, bytes: bytesOf(batch) });
     const message = encodeBatch(entries, (name) => this.#nameOf(name), neighbour.links.broker.positions(), level);

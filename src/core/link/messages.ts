@@ -1,4 +1,4 @@
-import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { constants, deflateRawSync, inflateRawSync } from "node:zlib";
 import { z } from "zod";
 import { limits } from "../../protocol/limits.js";
 import { name } from "../../protocol/resources/fields.js";
@@ -22,7 +22,9 @@ const worthDeflating = 96;
 /** A message: one byte that says whether it is compressed, and text. */
 export function pack(text: string, level = 6): Uint8Array {
   const bytes = Buffer.from(text);
-  const small = bytes.length < worthDeflating ? bytes : deflateRawSync(bytes, { dictionary, level });
+  // Chance matches among random ids and readings cost more than they save, and this strategy passes them over.
+  const strategy = constants.Z_FILTERED;
+  const small = bytes.length < worthDeflating ? bytes : deflateRawSync(bytes, { dictionary, level, strategy });
   return small.length < bytes.length
     ? Buffer.concat([Uint8Array.of(deflated), small])
     : Buffer.concat([Uint8Array.of(plain), bytes]);
