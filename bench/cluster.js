@@ -37,7 +37,7 @@ export async function run(rig) {
   const [publisher, consumer] = await Promise.all([rig.client(leader), rig.consumer(leader, "all")]);
   const count = rig.size(500_000, 10_000);
   const rates = [];
-  while (rates.length < rig.size(3, 1)) {
+  while (rates.length < rig.times(3)) {
     const [{ started }, { ended, events }] = await Promise.all([
       publisher.run("flood", { channel: "bench", count, perCall: 1 }),
       consumer.run("received", { events: count }),

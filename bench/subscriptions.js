@@ -13,7 +13,7 @@ async function measure(rig, devices, count) {
   async function make() {
     for (const name of unmade) await broker.subscribe(name, { channel: "bench", filter: `subject = '${name}'` });
   }
-  await Promise.all(Array.from({ length: 16 }, make));
+  await Promise.all(Array.from({ length: 64 }, make));
   const making = (now() - began) / 1000;
 
   const [publisher, consumer] = await Promise.all([rig.client(broker), rig.client(broker)]);
@@ -32,7 +32,7 @@ async function measure(rig, devices, count) {
 export async function run(rig) {
   const [figures, rates] = [[], []];
   for (const devices of [1, rig.size(10_000, 200)]) {
-    const runs = await rig.repeat(3, () => measure(rig, devices, rig.size(300_000, 5000)));
+    const runs = await rig.repeat(2, () => measure(rig, devices, rig.size(devices > 1 ? 100_000 : 400_000, 5000)));
     const of = (key) => runs.map((each) => each[key]);
     const many = `${devices.toLocaleString("en-US")} subscription${devices > 1 ? "s" : ""}`;
     rates.push(percentile(of("rate"), 0.5));

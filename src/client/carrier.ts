@@ -17,14 +17,14 @@ export interface Carrier {
 
 export function streamCarrier(stream: Stream): Carrier {
   const unanswered = new Map<string, (outcome: Outcome) => void>();
+  stream.answers.add((header) => {
+    if (header.op !== "stored" && header.op !== "refused") return;
+    const key = `${header.channel} ${header.batch}`;
+    const answer = unanswered.get(key);
+    unanswered.delete(key);
+    answer?.(header);
+  });
   stream.listeners.add({
-    frame(header) {
-      if (header.op !== "stored" && header.op !== "refused") return;
-      const key = `${header.channel} ${header.batch}`;
-      const answer = unanswered.get(key);
-      unanswered.delete(key);
-      answer?.(header);
-    },
     down(cause) {
       const answers = [...unanswered.values()];
       unanswered.clear();

@@ -59,6 +59,7 @@ export class StreamFeed implements Feed, StreamListener {
   up(): void {
     const window = this.intake.window.size;
     this.#id = this.stream.newId();
+    this.stream.consumers.set(this.#id, (header, lines) => this.#hear(header, lines));
     this.#received = this.#taken = 0;
     this.#told = { taken: 0, window };
     this.#wasDown = false;
@@ -67,6 +68,7 @@ export class StreamFeed implements Feed, StreamListener {
 
   down(cause: TocsinError): void {
     clearTimeout(this.#retry);
+    this.stream.consumers.delete(this.#id);
     this.#id = 0;
     // The broker takes back what was in flight, and may already have given it to another.
     this.intake.withdraw();
@@ -74,9 +76,9 @@ export class StreamFeed implements Feed, StreamListener {
     this.#wasDown = true;
   }
 
-  frame(header: ServerFrame, lines: string): void {
-    if (header.op === "deliver" && header.id === this.#id) this.#deliver(header.first, header.urgent, lines);
-    if (header.op !== "ended" || header.id !== this.#id) return;
+  #hear(header: ServerFrame, lines: string): void {
+    if (header.op === "deliver") this.#deliver(header.first, header.urgent, lines);
+    if (header.op !== "ended") return;
     const error = header.problem && TocsinError.fromProblem(header.problem);
     if (!isPassing(error)) {
       this.intake.end(error);
@@ -101,7 +103,9 @@ export class StreamFeed implements Feed, StreamListener {
 
   #credit(window: number): void {
     this.#told = { taken: this.#taken, window };
-    this.stream.send({ op: "credit", id: this.#id, ...this.#told });
+    const frame = { op: "credit", id: this.#id, ...this.#told } as const;
+    if (this.stream.consumers.size > 1) this.stream.sendSoon(frame);
+    else this.stream.send(frame);
   }
 
   #deliver(first: number, urgent: readonly Range[], lines: string): void {
@@ -120,6 +124,7 @@ export class StreamFeed implements Feed, StreamListener {
   }
 
   #cancel(): void {
+    this.stream.consumers.delete(this.#id);
     const ranges = rangesOf(this.intake.withdraw());
     while (this.#id !== 0) {
       const some = ranges.splice(0, streamLimits.ranges);

@@ -1,4 +1,4 @@
-import type { Agent } from "node:http";
+import type { Agent, IncomingMessage } from "node:http";
 import type { Platform } from "./platform.js";
 
 /** `node:http` with keep-alive makes about sixteen times as many small requests a second as Node's `fetch`. */
@@ -6,6 +6,18 @@ export async function nodePlatform(trusted: string | Uint8Array | undefined, soc
   const ca = trusted === undefined ? undefined : Buffer.from(trusted);
   const ws = sockets ? await import("ws") : undefined;
   const agents = new Map<boolean, Agent>();
+  const wires = new Set<IncomingMessage["socket"]>();
+  const due: (() => void)[] = [];
+  /** What they send shares one write. */
+  function runDue(): void {
+    const corked = due.length > 1 ? [...wires] : [];
+    for (const wire of corked) wire.cork();
+    try {
+      for (const callback of due.splice(0)) callback();
+    } finally {
+      for (const wire of corked) wire.uncork();
+    }
+  }
   return {
     async exchange({ method, url, headers, body, signal }) {
       const secure = url.startsWith("https:");
@@ -29,7 +41,10 @@ export async function nodePlatform(trusted: string | Uint8Array | undefined, soc
       const masking = isDirect && { generateMask: (mask: Buffer) => void mask.fill(0) };
       const socket = new ws.WebSocket(url, { ca, perMessageDeflate: false, ...masking });
       let reason = "the connection closed";
-      socket.on("upgrade", (response) => socket.once("open", () => response.socket.on("data", events.alive)));
+      socket.on("upgrade", ({ socket: wire }) => {
+        wires.add(wire.on("close", () => wires.delete(wire)));
+        socket.once("open", () => wire.on("data", events.alive));
+      });
       socket.on("open", events.opened);
       socket.on("message", (frame) => events.frame(frame.toString()));
       socket.on("error", (error: NodeJS.ErrnoException) => {
@@ -45,7 +60,9 @@ export async function nodePlatform(trusted: string | Uint8Array | undefined, soc
         destroy: () => socket.terminate(),
       };
     },
-    soon: (callback) => void setImmediate(callback),
+    soon(callback) {
+      if (due.push(callback) === 1) setImmediate(runDue);
+    },
     close() {
       for (const agent of agents.values()) agent.destroy();
     },

@@ -31,13 +31,13 @@ export class Settlements {
     private readonly stream: Stream | undefined,
     private readonly retryForMs: number,
   ) {
+    stream?.answers.add((header) => {
+      if (header.op !== "settled") return;
+      const error = header.problem && TocsinError.fromProblem(header.problem);
+      this.#unanswered.get(header.ref)?.(header.unknown || isPassing(error) ? undefined : (error ?? true));
+      this.#unanswered.delete(header.ref);
+    });
     stream?.listeners.add({
-      frame: (header) => {
-        if (header.op !== "settled") return;
-        const error = header.problem && TocsinError.fromProblem(header.problem);
-        this.#unanswered.get(header.ref)?.(header.unknown || isPassing(error) ? undefined : (error ?? true));
-        this.#unanswered.delete(header.ref);
-      },
       down: () => {
         this.#firstLive = stream.newId();
         for (const answer of this.#unanswered.values()) answer(undefined);

@@ -8,8 +8,6 @@ export interface StreamListener {
   up?(): void;
   /** Whatever was sent and not answered may or may not have arrived. Also called for each attempt that fails. */
   down?(cause: TocsinError): void;
-  /** Frames of an op that it does not know are to be ignored. */
-  frame?(header: ServerFrame, lines: string): void;
 }
 
 const silentBeats = 3;
@@ -17,6 +15,10 @@ const silentBeats = 3;
 /** A WebSocket to the broker which, once it has been up, comes back by itself. */
 export class Stream {
   readonly listeners = new Set<StreamListener>();
+  /** They hear the frames that are about no consumer, and ignore ops that they do not know. */
+  readonly answers = new Set<(header: ServerFrame) => void>();
+  /** By consumer id: the one listener that hears the frames about it. */
+  readonly consumers = new Map<number, (header: ServerFrame, lines: string) => void>();
   /** From hello to welcome. */
   roundTripMs = 0;
   readonly #closing = new AbortController();
@@ -42,6 +44,12 @@ export class Stream {
 
   send(header: ClientFrame, lines?: string): void {
     this.#socket?.send(encodeFrame(header, lines));
+  }
+
+  /** With whatever else leaves when the program next waits, unless the socket has gone by then. */
+  sendSoon(header: ClientFrame): void {
+    const socket = this.#socket;
+    this.http.platform.soon(() => socket === this.#socket && this.send(header));
   }
 
   /** One attempt, at the address in use. */
@@ -82,7 +90,8 @@ export class Stream {
         http.learn(header.addresses);
         welcomed.resolve();
         for (const listener of [...this.listeners]) listener.up?.();
-      } else for (const listener of this.listeners) listener.frame?.(header, lines);
+      } else if (header.op === "deliver" || header.op === "ended") this.consumers.get(header.id)?.(header, lines);
+      else for (const listener of this.answers) listener(header);
     };
     const socket = http.platform.open(url.replace(/^http/, "ws") + streamPath, {
       opened() {

@@ -5,6 +5,7 @@ import { brokerFor } from "../../broker/access/guarded-broker.js";
 import type { BrokerApi } from "../../broker/api.js";
 import type { Authenticator } from "../../broker/authenticator.js";
 import type { Cancel } from "../../broker/ports/clock.js";
+import { linesToBytes } from "../../core/log/lines.js";
 import { type ClientFrame, encodeFrame, type ServerFrame, streamLimits, streamVersion } from "../../protocol/frames.js";
 import { type Problem, TocsinError } from "../../protocol/problem.js";
 import { Consuming } from "./consuming.js";
@@ -36,7 +37,7 @@ export class Connection implements Peer {
     public broker: BrokerApi,
     private readonly authenticate: Authenticator,
     private readonly socket: WebSocket,
-    wire: Duplex,
+    private readonly wire: Duplex,
     private readonly token: string | undefined,
   ) {
     this.#cancelTimer = broker.clock.after(streamLimits.helloMs, () =>
@@ -52,7 +53,7 @@ export class Connection implements Peer {
     });
     wire.on("drain", () => {
       this.#throttle();
-      this.#consuming.wake();
+      this.#consuming.drained();
     });
     socket.on("message", (frame: Buffer) => {
       try {
@@ -77,9 +78,15 @@ export class Connection implements Peer {
     return this.socket.readyState === this.socket.OPEN ? this.socket.bufferedAmount : Number.POSITIVE_INFINITY;
   }
 
-  send(header: ServerFrame, lines?: string, written?: () => void): void {
+  send(header: ServerFrame, lines?: readonly string[], written?: () => void): void {
     if (this.socket.readyState !== this.socket.OPEN) return;
-    this.socket.send(Buffer.from(encodeFrame(header, lines)), { binary: false }, written);
+    // The frames of one turn share a write, which costs more than all else in a small one.
+    if (this.wire.writableCorked === 0) {
+      this.wire.cork();
+      process.nextTick(() => this.wire.uncork());
+    }
+    const frame = linesToBytes(encodeFrame(header, lines && ""), lines ?? [], Buffer.allocUnsafe);
+    this.socket.send(frame, { binary: false }, written);
   }
 
   problemOf(error: unknown): Problem {

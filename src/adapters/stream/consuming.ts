@@ -52,9 +52,8 @@ export class Consuming {
     this.#dropIfSpent(id);
   }
 
-  /** The socket has room again. */
-  wake(): void {
-    for (const consumer of this.#consumers.values()) consumer.wake();
+  drained(): void {
+    for (const consumer of this.#consumers.values()) consumer.drained();
   }
 
   /** Gives back everything in flight. */

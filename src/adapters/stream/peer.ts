@@ -7,7 +7,7 @@ export interface Peer {
   readonly broker: BrokerApi;
   readonly actor: Actor;
   /** `written` is called when the frame has left for the network. */
-  send(header: ServerFrame, lines?: string, written?: () => void): void;
+  send(header: ServerFrame, lines?: readonly string[], written?: () => void): void;
   /** Bytes that wait for the network. */
   readonly unsent: number;
   /** What to tell the client. A fault of the program is logged, and not shown. */

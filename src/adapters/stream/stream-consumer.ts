@@ -1,5 +1,6 @@
 import type { Attachment, Consumer, Room } from "../../broker/api.js";
 import type { Delivery } from "../../core/delivery/delivery.js";
+import { NumberMap } from "../../core/delivery/number-map.js";
 import { extendRanges, type Range } from "../../protocol/frames.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { deliveryLine } from "./delivery-line.js";
@@ -14,13 +15,15 @@ const numbered = { events: 65_536, length: 32 * 1024 * 1024 };
 
 /** One `consume` on one connection. It numbers deliveries from 1, so that they can be settled as ranges. */
 export class StreamConsumer implements Consumer {
-  readonly #unsettled = new Map<number, Delivery>();
+  readonly #unsettled = new NumberMap<Delivery>();
   #unsettledLength = 0;
   #oldest = 1;
   #sent = 0;
   #taken = 0;
   #window = 0;
   #attached = true;
+  /** It was last short of room because the socket was. */
+  #isChoked = false;
   /** Set once the broker has taken the consumer. */
   #attachment: Attachment | undefined;
 
@@ -43,6 +46,7 @@ export class StreamConsumer implements Consumer {
 
   room(): Room {
     const { unsent } = this.peer;
+    this.#isChoked = unsent >= socketBytes;
     if (this.#window === 0 || unsent >= 2 * socketBytes) return { events: 0, bytes: 0 };
     const free = this.#window - (this.#sent - this.#taken);
     const events = unsent < socketBytes ? Math.max(0, free) : 0;
@@ -63,7 +67,7 @@ export class StreamConsumer implements Consumer {
     while (this.#unsettled.size > numbered.events || this.#unsettledLength > numbered.length) {
       this.#forget(this.#oldest++);
     }
-    this.peer.send({ op: "deliver", id: this.id, first, urgent }, lines.join("\n"), () => this.wake());
+    this.peer.send({ op: "deliver", id: this.id, first, urgent }, lines, () => this.drained());
   }
 
   end(reason: "finished" | "deleted" | "replaced" | "stopping"): void {
@@ -78,14 +82,15 @@ export class StreamConsumer implements Consumer {
     this.peer.send({ op: "ended", id: this.id, problem: errors[reason]?.problem });
   }
 
-  wake(): void {
-    if (this.#attached) this.#attachment?.wake();
+  /** The socket has more room than it had. */
+  drained(): void {
+    if (this.#isChoked) this.#wake();
   }
 
   credit(taken: number, window: number): void {
     this.#taken = Math.min(taken, this.#sent);
     this.#window = window;
-    this.wake();
+    this.#wake();
   }
 
   /** Hands `act` the deliveries of these numbers, and forgets them. Says whether all were known. */
@@ -105,6 +110,10 @@ export class StreamConsumer implements Consumer {
     this.#attached = false;
     const unwanted = this.#take([...ranges, [received + 1, this.#sent]]);
     if (unwanted.length > 0) this.#attachment?.release(unwanted);
+  }
+
+  #wake(): void {
+    if (this.#attached) this.#attachment?.wake();
   }
 
   #take(ranges: readonly Range[]): Delivery[] {

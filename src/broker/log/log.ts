@@ -22,7 +22,7 @@ import { WriterStates } from "./writer-states.js";
 
 const marksPrefix = "mark/";
 const keysPrefix = "alarmkeys/";
-/** Bounds what a start after a crash replays. */
+/** Bounds what a start after a crash replays. With many alarm keys it is more, since a sweep may save them all. */
 const sweepEvents = 40_000;
 const windowSlots = 2_000_000;
 /** A publish may use the room kept for critical events if it carries no more than this of other events. */
@@ -265,7 +265,7 @@ export class Log {
     this.#show(channel, entries);
     this.#unsweptEvents += entries.length;
     // A failure here is reported by the next routine sweep.
-    if (this.#unsweptEvents >= sweepEvents) this.sweep().catch(() => undefined);
+    if (this.#unsweptEvents >= Math.max(sweepEvents, 2 * this.keys.saved.size)) this.sweep().catch(() => undefined);
   }
 
   #show(channel: Channel, entries: readonly Entry[]): void {

@@ -1,6 +1,8 @@
 import type { Entry } from "../../core/log/entry.js";
 
 const budgetBytes = 6 * 1024 * 1024;
+/** While nobody reads, it holds so little that entries die young, which spares the garbage collector. */
+const unreadBytes = 512 * 1024;
 /** Roughly what an entry takes in memory beyond its text. */
 const entryOverhead = 200;
 
@@ -19,6 +21,7 @@ export class Tail {
   #oldest: Commit | undefined;
   #newest: Commit | undefined;
   #cost = 0;
+  #costSinceRead = 0;
 
   /** Entries with consecutive positions, which follow the channel's last. */
   add(channel: string, entries: readonly Entry[]): void {
@@ -31,11 +34,14 @@ export class Tail {
     this.#newest = commit;
     this.#oldest ??= commit;
     this.#cost += cost;
-    while (this.#cost > budgetBytes) this.#evict();
+    this.#costSinceRead += cost;
+    const budget = this.#costSinceRead > 2 * budgetBytes ? Math.min(budgetBytes, cost + unreadBytes) : budgetBytes;
+    while (this.#cost > budget) this.#evict();
   }
 
   /** Up to `most` entries that follow `after` with no gap, or undefined if the first is not held. */
   after(channel: string, after: number, most: number): Entry[] | undefined {
+    this.#costSinceRead = 0;
     const held = this.#channels.get(channel);
     if (held === undefined || after + 1 < held.oldest.first) return undefined;
     const found: Entry[] = [];
@@ -66,5 +72,7 @@ export class Tail {
     this.#cost -= commit.cost;
     this.#oldest = commit.younger;
     if (this.#oldest === undefined) this.#newest = undefined;
+    // Garbage in the old generation would otherwise keep every later commit alive.
+    commit.younger = commit.following = undefined;
   }
 }

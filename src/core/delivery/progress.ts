@@ -8,6 +8,7 @@ import { History, type Outcome, type SavedHistory } from "./history.js";
 import { Item, type ItemState } from "./item.js";
 import type { Lane } from "./lane.js";
 import { doneInLayers, type Layer, lastDone, restoreLayer, type SavedLayer, saveLayer, withLayer } from "./layers.js";
+import { NumberMap } from "./number-map.js";
 import type { Routing } from "./routing.js";
 import { Track, type WindowBudget } from "./track.js";
 
@@ -38,7 +39,7 @@ const isActive = (state: ItemState): boolean => state !== "queued" && state !== 
 /** One subscription's progress through one channel: a track for each lane, and the items that they have open. */
 export class Progress {
   tracks: Track[] = [];
-  readonly open = new Map<number, Item>();
+  readonly open = new NumberMap<Item>();
   history = new History();
   /** Up to here, what overtook what is not known. An event then counts as superseded if any newer one exists. */
   doubtful = 0;
@@ -260,12 +261,16 @@ export class Progress {
     const floor = this.floor();
     for (const position of this.#tried.keys()) if (position <= floor) this.#tried.delete(position);
     const { tracks } = this;
+    const { routing, done, reopened } = saveLayer({
+      routing: this.routing,
+      done: tracks.map((track) => track.done),
+      reopened: tracks.map((track) => track.reopened),
+    });
+    // Not spread, which would cost more than the rest of this.
     const saved: SavedProgress = {
-      ...saveLayer({
-        routing: this.routing,
-        done: tracks.map(({ done }) => done),
-        reopened: tracks.map(({ reopened }) => reopened),
-      }),
+      routing,
+      done,
+      reopened,
       start: this.start,
       idle: tracks.map(({ idle }) => idle),
       layers: this.#layers.map(saveLayer),

@@ -2,20 +2,7 @@
 // which would live until the fsync and so cost more in garbage collection than in parsing. Whatever is unusual or
 // wrong it leaves to the full check in admit.ts, so it never has to explain itself.
 import { limits } from "../../protocol/limits.js";
-
-/** The attributes that the broker reads. Times and the severity's range are still to be checked. */
-export type Skimmed = {
-  specversion: string | undefined;
-  id: string | undefined;
-  source: string | undefined;
-  type: string | undefined;
-  subject: string | undefined;
-  time: string | undefined;
-  expirytime: string | undefined;
-  severitynumber: number | undefined;
-  alarmkey: string | undefined;
-  alarmstate: string | undefined;
-};
+import { Layout, type Skimmed } from "./layout.js";
 
 const quoteMark = 0x22;
 const backslash = 0x5c;
@@ -114,15 +101,44 @@ function take(found: Skimmed, name: string, value: string): boolean | undefined 
   else if (name === "specversion") [before, found.specversion] = [found.specversion, value];
   else if (name === "expirytime") [before, found.expirytime] = [found.expirytime, value];
   else if (name === "alarmstate") [before, found.alarmstate] = [found.alarmstate, value];
-  // A key outlives its event, so it is copied.
-  else if (name === "alarmkey") [before, found.alarmkey] = [found.alarmkey, JSON.parse(`"${value}"`) as string];
+  else if (name === "alarmkey") [before, found.alarmkey] = [found.alarmkey, value];
   else return name === "severitynumber" ? false : undefined;
   return before === undefined && value !== "";
 }
 
+/** The latest first. Learning one is costly, so it is done only after many events that fit none. */
+const layouts: Layout[] = [];
+const [mostLayouts, mostNames, missesToLearn] = [3, 24, 500];
+let misses = 0;
+
+function learn(text: string): void {
+  misses = 0;
+  const names = Object.keys(JSON.parse(text) as object);
+  if (names.pop() !== "data" || names.length > mostNames) return;
+  layouts.unshift(new Layout(names));
+  layouts.splice(mostLayouts);
+}
+
+const isLastValue = (text: string, start: number): boolean =>
+  valueEnd(text, start, 2) === text.length - 1 && text.charCodeAt(text.length - 1) === closeBrace;
+
 /** Undefined unless the text is minified, valid JSON, and an event with nothing unusual about its attributes. */
 export function skim(text: string): Skimmed | undefined {
   if (text.length > longestText || text.charCodeAt(0) !== openBrace) return undefined;
+  let found: Skimmed | undefined;
+  for (const layout of layouts) found ??= layout.read(text, isLastValue);
+  if (found === undefined) {
+    found = walk(text);
+    if (found === undefined) return undefined;
+    if (++misses >= missesToLearn) learn(text);
+  }
+  // A key outlives its event, so it is copied.
+  if (found.alarmkey !== undefined) found.alarmkey = JSON.parse(`"${found.alarmkey}"`) as string;
+  const { specversion = "1.0", alarmstate = "firing" } = found;
+  return specversion === "1.0" && (alarmstate === "firing" || alarmstate === "cleared") ? found : undefined;
+}
+
+function walk(text: string): Skimmed | undefined {
   const found: Skimmed = {
     specversion: undefined,
     id: undefined,
@@ -162,7 +178,5 @@ export function skim(text: string): Skimmed | undefined {
     }
     if (at < 0) return undefined;
   } while (text.charCodeAt(at) === comma);
-  if (at !== text.length - 1 || text.charCodeAt(at) !== closeBrace) return undefined;
-  const { specversion = "1.0", alarmstate = "firing" } = found;
-  return specversion === "1.0" && (alarmstate === "firing" || alarmstate === "cleared") ? found : undefined;
+  return at === text.length - 1 && text.charCodeAt(at) === closeBrace ? found : undefined;
 }

@@ -69,6 +69,8 @@ export class AlarmKeys {
 /** The keys as they will be if a commit succeeds, so that a raise and its clear can share one. */
 export class PendingKeys {
   readonly #pending = new Map<string, KeyState>();
+  /** Not yet in `#pending`, since most commits never ask. */
+  readonly #added: Entry[] = [];
 
   constructor(
     private readonly keys: AlarmKeys,
@@ -88,11 +90,18 @@ export class PendingKeys {
   }
 
   add(entry: Entry): void {
-    if (entry.alarmkey === undefined || entry.late || entry.copyOf) return;
-    this.#pending.set(entry.alarmkey, advanced(this.#state(entry.alarmkey), entry));
+    if (entry.alarmkey !== undefined && !entry.late && !entry.copyOf) this.#added.push(entry);
   }
 
   #state(key: string): KeyState | undefined {
+    for (const entry of this.#added.splice(0)) {
+      const added = entry.alarmkey as string;
+      this.#pending.set(added, advanced(this.#known(added), entry));
+    }
+    return this.#known(key);
+  }
+
+  #known(key: string): KeyState | undefined {
     return this.#pending.get(key) ?? this.keys.state(this.channel, key);
   }
 }

@@ -4,6 +4,7 @@ import { BlockCursor } from "./block-cursor.js";
 import { type Column, clearedFlag, type Head, lateFlag, prefixBytes, type Run, version } from "./block-layout.js";
 import type { Stream } from "./draft.js";
 import { type Entry, sameStream } from "./entry.js";
+import { linesToBytes } from "./lines.js";
 import { alarmTag, encodeTags, subjectTag } from "./tags.js";
 import { clusterGapMs, clustersOfTimes } from "./time-clusters.js";
 
@@ -37,8 +38,12 @@ class Words {
   }
 }
 
-function column(entries: readonly Entry[], read: (entry: Entry) => number | null): Column {
-  const values = entries.map(read);
+const cells = (): (number | null)[] => [];
+
+/** The same number, as an integer if it is one, which JSON writes much faster than a float. */
+const small = (value: number): number => ((value | 0) === value ? value | 0 : value);
+
+function column(values: (number | null)[]): Column {
   return values.every((value) => value === values[0]) ? (values[0] as number | null) : values;
 }
 
@@ -131,28 +136,44 @@ export function encodeBlock(span: Span, entries: readonly Entry[]): Block {
   const words: string[] = [];
   const streams: Stream[] = [];
   const [types, sources, subjects, keys] = [new Words(words), new Words(words), new Words(words), new Words(words)];
+  const [type, source, subject, alarmkey, level, time, expires] = [
+    cells(),
+    cells(),
+    cells(),
+    cells(),
+    cells(),
+    cells(),
+    cells(),
+  ];
+  for (const entry of entries) {
+    const { received } = entry.arrival;
+    type.push(types.indexOf(entry.type));
+    source.push(sources.indexOf(entry.source));
+    subject.push(entry.subject === undefined ? null : subjects.indexOf(entry.subject));
+    alarmkey.push(entry.alarmkey === undefined ? null : keys.indexOf(entry.alarmkey));
+    level.push(entry.severity + (entry.cleared ? clearedFlag : 0) + (entry.late ? lateFlag : 0));
+    time.push(entry.time === undefined ? null : small(entry.time - received));
+    expires.push(entry.expires === undefined ? null : small(entry.expires - received));
+  }
   const head: Head = {
     words,
     streams,
     runs: runsOf(entries, new Words(words), streams),
-    type: column(entries, (entry) => types.indexOf(entry.type)),
-    source: column(entries, (entry) => sources.indexOf(entry.source)),
-    subject: column(entries, ({ subject }) => (subject === undefined ? null : subjects.indexOf(subject))),
-    alarmkey: column(entries, ({ alarmkey }) => (alarmkey === undefined ? null : keys.indexOf(alarmkey))),
-    level: column(entries, (entry) => entry.severity + (entry.cleared ? clearedFlag : 0) + (entry.late ? lateFlag : 0)),
-    time: column(entries, (entry) => (entry.time === undefined ? null : entry.time - entry.received)),
-    expires: column(entries, (entry) => (entry.expires === undefined ? null : entry.expires - entry.received)),
+    type: column(type),
+    source: column(source),
+    subject: column(subject),
+    alarmkey: column(alarmkey),
+    level: column(level),
+    time: column(time),
+    expires: column(expires),
   };
   if (entries.some((entry) => entry.copyOf)) head.copies = entries.map((entry) => entry.copyOf ?? null);
 
   const headText = JSON.stringify(head);
-  const headBytes = Buffer.byteLength(headText);
-  const lines = entries.map((entry) => entry.text).join("\n");
-  const body = Buffer.allocUnsafeSlow(prefixBytes + headBytes + Buffer.byteLength(lines));
+  const lines = entries.map((entry) => entry.text);
+  const body = linesToBytes(headText, lines, Buffer.allocUnsafeSlow, prefixBytes);
   body[0] = version;
-  body.writeUInt32LE(headBytes, 1);
-  body.write(headText, prefixBytes);
-  body.write(lines, prefixBytes + headBytes);
+  body.writeUInt32LE(Buffer.byteLength(headText), 1);
   const tags = encodeTags([...subjects.distinct.map(subjectTag), ...keys.distinct.map(alarmTag)]);
   return { summary: summarise(span, entries, types.distinct), tags, body };
 }

@@ -5,7 +5,8 @@ const probes = 8;
 export const subjectTag = (subject: string): string => `s${subject}`;
 export const alarmTag = (alarmkey: string): string => `k${alarmkey}`;
 
-function everyBit(tag: string, bits: number, visit: (byte: number, mask: number) => boolean): boolean {
+/** Whether all of the tag's bits were set. With `sets`, they are afterwards. */
+function probe(bytes: Uint8Array, tag: string, sets: boolean): boolean {
   let a = 0x811c9dc5;
   let b = 0x9e3779b9;
   for (let i = 0; i < tag.length; i++) {
@@ -14,25 +15,24 @@ function everyBit(tag: string, bits: number, visit: (byte: number, mask: number)
     b = Math.imul(b ^ code, 0x85ebca6b);
     b ^= b >>> 15;
   }
-  for (let probe = 0; probe < probes; probe++) {
+  let wasSet = true;
+  for (let round = 0; round < probes; round++) {
     a = Math.imul(a ^ (a >>> 16), 0x7feb352d) + b;
-    const bit = (a >>> 3) % bits;
-    if (!visit(bit >>> 3, 1 << (bit & 7))) return false;
+    const bit = (a >>> 3) % (bytes.length * 8);
+    const byte = bytes[bit >>> 3] as number;
+    if ((byte & (1 << (bit & 7))) === 0) wasSet = false;
+    if (sets) bytes[bit >>> 3] = byte | (1 << (bit & 7));
   }
-  return true;
+  return wasSet;
 }
 
 /** A Bloom filter that wrongly says "maybe" about once in 7,000 times. */
 export function encodeTags(tags: readonly string[]): Uint8Array {
   const bytes = new Uint8Array(Math.ceil((tags.length * bitsPerTag) / 8));
-  const set = (byte: number, mask: number): boolean => {
-    bytes[byte] = (bytes[byte] as number) | mask;
-    return true;
-  };
-  for (const tag of tags) everyBit(tag, bytes.length * 8, set);
+  for (const tag of tags) probe(bytes, tag, true);
   return bytes;
 }
 
 export function mayHaveTag(tags: Uint8Array, tag: string): boolean {
-  return tags.length > 0 && everyBit(tag, tags.length * 8, (byte, mask) => ((tags[byte] as number) & mask) !== 0);
+  return tags.length > 0 && probe(tags, tag, false);
 }
