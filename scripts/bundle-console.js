@@ -1,10 +1,19 @@
 // Bundles src/console, with the SDK and Preact, into one script and one style sheet in the given directory.
 import { readFileSync } from "node:fs";
-import { buildSync } from "esbuild";
+import { build } from "esbuild";
 
 const licence = readFileSync("node_modules/preact/LICENSE", "utf8");
 
-buildSync({
+/** What the SDK loads on demand is for Node alone, but for its web platform. */
+const withoutNode = {
+  name: "without-node",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /./ }, ({ kind, path }) =>
+      kind === "dynamic-import" && path !== "./web-platform.js" ? { path, external: true } : undefined,
+    ),
+};
+
+await build({
   entryPoints: [
     { in: "src/console/main.tsx", out: "main" },
     { in: "src/console/styles/index.css", out: "main" },
@@ -14,8 +23,7 @@ buildSync({
   minify: true,
   format: "esm",
   target: ["chrome111", "firefox121", "safari16.4"],
-  // A page has no `process`, so the SDK never loads its side for Node.
-  external: ["./node-platform.js", "./node-tracing.js", "node:*"],
+  plugins: [withoutNode],
   footer: { js: `/* Includes Preact.\n\n${licence.replaceAll("\r", "")}*/` },
   logLevel: "warning",
 });

@@ -23,6 +23,8 @@ export function timeOf(time: string | number): string {
   return `${day.format(date) === day.format() ? "" : `${day.format(date)} `}${clock.format(date)}`;
 }
 
+export const withLocalTimes = (text: string): string => text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, timeOf);
+
 export function ago(time: string | number): string {
   const passed = Math.floor((Date.now() - new Date(time).getTime()) / 1000);
   if (passed < 1) return "just now";

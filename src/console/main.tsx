@@ -1,6 +1,6 @@
 import { render } from "preact";
 import { App } from "./app.js";
-import { applyTheme } from "./theme.js";
+import { followTheme } from "./theme.js";
 
-applyTheme();
+followTheme();
 render(<App />, document.body);

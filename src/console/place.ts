@@ -30,7 +30,8 @@ export function go(changes: Params): void {
 
 /** As `go`, but leaves no step for the Back button: for what is typed. */
 export function amend(changes: Params): void {
-  location.replace(linkWith(changes));
+  history.replaceState(null, "", linkWith(changes));
+  dispatchEvent(new Event("hashchange"));
 }
 
 export function usePlace(): Place {

@@ -2,11 +2,14 @@ import { recall, remember } from "./storage.js";
 
 const { dataset } = document.documentElement;
 
-/** With none chosen, the system's. */
-export function applyTheme(): void {
+/** With none chosen, the system's, as that changes. */
+export function followTheme(): void {
   const system = matchMedia("(prefers-color-scheme: dark)");
-  system.onchange = applyTheme;
-  dataset.theme = recall("theme") ?? (system.matches ? "dark" : "light");
+  const apply = (): void => {
+    dataset.theme = recall("theme") ?? (system.matches ? "dark" : "light");
+  };
+  system.onchange = apply;
+  apply();
 }
 
 export function switchTheme(): void {

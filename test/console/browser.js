@@ -1,19 +1,17 @@
 import assert from "node:assert/strict";
 import { after } from "node:test";
 import axe from "axe-core";
-import { chromium } from "playwright-core";
-import { needsPrograms, programPath } from "../support/needs.js";
+import { launchChromium } from "../support/chromium.js";
+import { needsPrograms } from "../support/needs.js";
 
 export const needsBrowser = needsPrograms("chromium");
 
 let launching;
 after(async () => (await launching)?.close());
 
-const offline = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-
 /** A page of a broker's console. The test fails if it throws, breaks its policy, or asks anything of another host. */
 export async function openConsole(t, { url }, path = "", options = {}) {
-  launching ??= chromium.launch({ executablePath: programPath("chromium"), args: offline });
+  launching ??= launchChromium();
   const context = await (await launching).newContext({ viewport: { width: 1280, height: 800 }, ...options });
   const faults = [];
   t.after(async () => {

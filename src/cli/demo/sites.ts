@@ -35,11 +35,13 @@ export async function startSites(data: string, listen: string): Promise<Sites> {
     return connect(broker.url);
   }
   const quick = { heartbeat: "1s", holdDown: "3s" };
-  const dialling = (url: string, more?: LinkSpec) => ({ links: { up: { url, export: ["*"], ...quick, ...more } } });
+  const dialling = (url: string, more?: LinkSpec) => ({
+    links: { up: { url, export: ["*", "tocsin.entities"], ...quick, ...more } },
+  });
 
   const hq = await start("hq", {
     listen,
-    links: { sites: { accept: quick } },
+    links: { sites: { accept: { ...quick, import: ["*", "tocsin.entities"] } } },
     roles: {
       noc: { rank: 10, allow: [{ actions: ["subscribe", "query", "manage"], channels: ["*", "tocsin.*"] }] },
       plant: { allow: [{ actions: ["subscribe", "query"], channels: ["plant"], filter: "source = '/rig'" }] },
@@ -69,6 +71,6 @@ export async function startSites(data: string, listen: string): Promise<Sites> {
   const cable = await layCable(hq.url);
   const oslo = await start("oslo", dialling(hq.url));
   const depot = await start("depot", dialling(oslo.url));
-  const rig = await start("rig", dialling(cable.url, { bandwidth: "64kbit/s" }));
+  const rig = await start("rig", dialling(cable.url, { bandwidth: "16kbit/s" }));
   return { hq, oslo, depot, rig, cable, received: [tickets, pager, archive].map(({ arrivals }) => arrivals) };
 }

@@ -38,7 +38,8 @@ const reading = (index: number, second: number): EventInput => ({
   data: { bar: Number((6 + Math.sin(second / 9 + index)).toFixed(2)) },
 });
 
-function scenes({ oslo, depot, rig, cable }: Sites): Scene[] {
+function scenes({ oslo, depot, rig, cable }: Sites, service: { isAlive: boolean }): Scene[] {
+  const live = (isAlive: boolean) => () => Object.assign(service, { isAlive });
   const atOslo = [
     alarm("link.down", "core-1", severity.critical, "The uplink has lost its carrier"),
     alarm("bgp.down", "edge-2", severity.error, "The session with the provider has ended"),
@@ -55,9 +56,19 @@ function scenes({ oslo, depot, rig, cable }: Sites): Scene[] {
       words: "A storm at oslo. Its alarms overtake it, and tickets takes the rest at 25/s.",
       play: () => oslo.publish("network", [...many(1500, flap), ...atOslo]),
     },
+    {
+      second: 12,
+      words: "The service checkout stops answering. It is suspected, and then has failed.",
+      play: live(false),
+    },
     { second: 20, words: "The thin line to rig fails. Its readings wait there, on disk.", play: cable.cut },
-    { second: 40, words: "An alarm at rig, which hq cannot yet know of.", play: () => rig.publish("plant", atRig) },
+    {
+      second: 40,
+      words: "A flood of readings at rig, and then an alarm, of which hq cannot yet know.",
+      play: () => rig.publish("plant", [...many(3000, (index) => reading(index % 6, index)), atRig]),
+    },
     { second: 55, words: "The line is back. The alarm crosses first.", play: cable.mend },
+    { second: 70, words: "The service checkout answers again.", play: live(true) },
     {
       second: 95,
       words: "All is mended.",
@@ -73,7 +84,15 @@ function scenes({ oslo, depot, rig, cable }: Sites): Scene[] {
 
 /** Plays the same two minutes again and again, over a steady trickle of routine events. */
 export async function makeTrouble(sites: Sites, say: (text: string) => unknown): Promise<never> {
-  const all = scenes(sites);
+  const service = { isAlive: true };
+  const interval = "1s";
+  await Promise.all([
+    sites.oslo.trace("checkout", { interval, isAlive: () => service.isAlive }),
+    sites.hq.trace("ticket-system", { interval }),
+    sites.depot.trace("cameras", { interval }),
+    sites.rig.trace("pump-control", { interval }),
+  ]);
+  const all = scenes(sites, service);
   for (let second = 0; ; second = (second + 1) % roundSeconds) {
     const tick = sleep(1000);
     for (const { words, play } of all.filter((scene) => scene.second === second)) {

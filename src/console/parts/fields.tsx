@@ -146,7 +146,7 @@ type Given = Pick<CheckedProps, "value" | "onValue" | "onSettled">;
 /** The broker's own parser judges it. */
 export function FilterField(props: Given): JSX.Element {
   const { client } = useSession();
-  const hint = "severitynumber >= 17 AND subject LIKE 'core-%'";
+  const hint = "e.g. severitynumber >= 17 AND subject LIKE 'core-%'";
   return <Checked {...props} label="Filter" class="wide" hint={hint} check={(text) => client.evaluate(text, {})} />;
 }
 

@@ -21,7 +21,7 @@ const strokes = {
 
 /** Each severity has a shape of its own. */
 const fills = {
-  octagon: "M5.3 1.5h5.4l3.8 3.8v5.4l-3.8 3.8H5.3l-3.8-3.8V5.3z",
+  octagon: "M4.8 0h6.4L16 4.8v6.4L11.2 16H4.8L0 11.2V4.8zM6.8 3v6.5h2.4V3zM6.8 11v2.3h2.4V11z",
   diamond: "M8 1.5 14.5 8 8 14.5 1.5 8z",
   triangle: "M8 2l6.5 11.5h-13z",
   dot: "M8 4a4 4 0 1 0 .01 0z",

@@ -69,7 +69,7 @@ function Actions({ alarm, onSilence }: { alarm: Alarm; onSilence(): void }): JSX
   };
   return (
     <>
-      <Text label="Comment" value={comment} onValue={setComment} hint="Kept with whichever you do" />
+      <Text label="Comment" value={comment} onValue={setComment} hint="Optional; kept with what you do next" />
       <div class="row">
         {isOpen(alarm) && (
           <>

@@ -6,7 +6,7 @@ import { matchesPattern } from "../../protocol/names.js";
 import type { NetworkStatus } from "../../protocol/resources/link.js";
 import { formatDuration } from "../../protocol/units.js";
 import { allOf, literal } from "../filter-text.js";
-import { counted, gistOf, grouped, indented } from "../format.js";
+import { counted, gistOf, grouped, indented, withLocalTimes } from "../format.js";
 import { useLive } from "../live.js";
 import { Drawer } from "../parts/drawer.js";
 import { Empty, Facts, Shown } from "../parts/panel.js";
@@ -88,7 +88,7 @@ function Why({ name, event: { id, source } }: { name: string; event: EventRecord
       <Tag tone={tones[outcome] ?? "calm"} icon={tones[outcome] === "warn" ? "clock" : undefined}>
         {outcome.replace("-", " ")}
       </Tag>{" "}
-      {lane && <span class="quiet">in lane {lane}</span>} <small>{detail}</small>
+      {lane && <span class="quiet">in lane {lane}</span>} <small>{withLocalTimes(detail)}</small>
     </>
   );
   return <Shown live={live}>{verdict}</Shown>;
