@@ -73,7 +73,7 @@ async function switching(rig) {
   const [began, cpu] = [now(), cpuSeconds(site.pid)];
   for (let n = 0; n < count; n++) {
     const when = `posture = ${1 + (n % 2)} AND deck != ${2 + (n % 9)}`;
-    await site.request("PUT", `/v1/contracts/c${n}`, { ...tracks, latency: "1s", when });
+    await site.request("PUT", `/v1/contracts/c${n}`, { ...tracks, channel: `t${n % 50}`, latency: "1s", when });
   }
   const admission = [
     figure("admission", "ms a contract", [(now() - began) / count]),

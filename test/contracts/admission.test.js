@@ -149,3 +149,23 @@ test("a guarded broker sends no channel for a contract that its links would not,
   await assert.rejects(oslo.ask("open", spec), /"hq" is not a known host/);
   assert.equal((await rome.ask("open", spec)).state, "active");
 });
+
+test("on a cluster, a channel gets the replicas that its contract needs, and keeps them", async () => {
+  const server = { holds: true, availability: 0.9 };
+  const { net, hq } = await star({
+    settings: { store: { jetstream: { servers: ["nats://127.0.0.1:4222"] } } },
+    network: { processors: { n1: server, n2: server, n3: { ...server, availability: 1 } } },
+  });
+  const lean = () => hq.put("channels", "a", { replication: { depth: 1 } });
+  const replication = async () => (await hq.broker.resources.get("channels", "a")).spec.replication;
+  const spec = { ...light, suppliers: ["hq"] };
+  await lean();
+  await hq.ask("a", { ...spec, reliability: 0.9 });
+  assert.deepEqual(await replication(), { depth: 1 });
+  await assert.rejects(hq.ask("a", { ...spec, reliability: 0.99 }), /with probability 0.972/);
+  await hq.ask("a", { ...spec, reliability: 0.97 });
+  assert.deepEqual([await replication(), hq.reserved("rome")], [{ replicas: 3 }, 1000]);
+  await lean();
+  await net.run("6s");
+  assert.deepEqual(await replication(), { replicas: 3 });
+});

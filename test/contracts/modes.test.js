@@ -41,6 +41,10 @@ test("items are seen at every site, also by one that was away, and follow links"
   oslo.path.cut = false;
   await net.run("70s");
   assert.deepEqual(rome.modes(), { "posture@oslo": "battle", "uplink@hq": "onLine" });
+  const before = oslo.path.bytes;
+  for (let n = 0; n < 50; n++) await oslo.switch("posture", "battle");
+  await net.run("1s");
+  assert.ok(oslo.path.bytes - before < 500, "setting the same mode again is no news");
   await oslo.delete("items", "posture");
   await net.run("1s");
   assert.deepEqual(rome.modes(), { "uplink@hq": "onLine" });

@@ -18,7 +18,12 @@ export async function site(net, name, links, { network = {}, isOpen = true, ...o
     const kind = new ItemsKind(items);
     links.host.isOpen = () => isOpen;
     links.add(new Gossip(links, items, kind));
-    for (const each of [kind, new WatchesKind(items), addContracts(links, items, network)]) broker.addKind(each);
+    for (const each of [
+      kind,
+      new WatchesKind(items),
+      addContracts(links, items, network, options.settings?.store?.jetstream),
+    ])
+      broker.addKind(each);
   };
   const rig = await net.broker(name, links, { ...options, wire });
   async function through(promise) {

@@ -158,7 +158,12 @@ export class ContractsKind implements Kind<ContractSpec, ContractStatus> {
         continue;
       if ([...grant.suppliers, ...grant.consumers].every((client) => answers.has(client)))
         contract.score.settle(grant.consumers, mono);
-      const fault = faultOf(grant, answers);
+      const fault =
+        faultOf(grant, answers) ??
+        (await this.negotiator.replicate(name, grant).then(
+          () => undefined,
+          (error: unknown) => ({ refusal: { reason: messageOf(error) }, isFinal: false }),
+        ));
       contract.unmet = fault && { gapMs: 0, retryAt: 0, ...contract.unmet, refusal: fault.refusal };
       if (fault?.isFinal)
         await this.#turns.run(() => (this.grants.get(name) === grant ? this.grants.revoke(name) : undefined));

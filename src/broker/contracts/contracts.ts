@@ -1,4 +1,5 @@
 import { envelopeOf } from "../../core/contracts/network.js";
+import type { JetstreamSpec } from "../../protocol/cluster.js";
 import type { ContractStatus } from "../../protocol/resources/contract.js";
 import type { NetworkSpec } from "../../protocol/resources/network.js";
 import type { Links } from "../links/links.js";
@@ -12,6 +13,7 @@ import { Keeper } from "./keeper.js";
 import { Monitor } from "./monitor.js";
 import { Negotiator } from "./negotiator.js";
 import { Relay } from "./relay.js";
+import { Replicator } from "./replicator.js";
 
 const gauges: [name: string, help: string, read: (status: ContractStatus) => number | null | undefined][] = [
   ["active", "1 if it is granted and its condition holds.", ({ state }) => Number(state === "active")],
@@ -23,7 +25,7 @@ const gauges: [name: string, help: string, read: (status: ContractStatus) => num
 ];
 
 /** Makes a broker the owner of its own contracts, and a party to those of others. Call it before the broker starts. */
-export function addContracts(links: Links, items: Items, network: NetworkSpec): ContractsKind {
+export function addContracts(links: Links, items: Items, network: NetworkSpec, cluster?: JetstreamSpec): ContractsKind {
   const { broker } = links;
   const estate = new Estate(links, network);
   const monitor = new Monitor(broker);
@@ -31,7 +33,8 @@ export function addContracts(links: Links, items: Items, network: NetworkSpec): 
   const keeper = new Keeper(links, estate, enforcer, monitor);
   const relay = new Relay(links, keeper.answerers, (neighbour) => estate.admits(neighbour));
   const grants = new Grants(broker, relay);
-  const kind = new ContractsKind(items, grants, new Negotiator(items, relay, grants, envelopeOf(network)));
+  const replicator = new Replicator(broker, network, cluster);
+  const kind = new ContractsKind(items, grants, new Negotiator(items, relay, grants, replicator, envelopeOf(network)));
   const stir = (): void => kind.stir();
   for (const part of [estate, enforcer, keeper, { up: stir, down: stir, removed: stir }]) links.add(part);
   items.listeners.push({ after: ({ from }) => void (from === null && stir()) });

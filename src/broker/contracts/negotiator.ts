@@ -8,6 +8,7 @@ import type { Items } from "../modes/items.js";
 import type { Grant, Grants } from "./grants.js";
 import type { Asked } from "./messages.js";
 import type { Relay } from "./relay.js";
+import type { Replicator } from "./replicator.js";
 import { type Survey, survey } from "./survey.js";
 
 const attempts = 4;
@@ -19,8 +20,14 @@ export class Negotiator {
     private readonly items: Items,
     private readonly relay: Relay,
     private readonly grants: Grants,
+    private readonly replicator: Replicator,
     private readonly envelope: number,
   ) {}
+
+  /** Has the channel held as the plan needs, whatever its spec has been changed to. */
+  async replicate(name: string, { spec, plan, suppliers }: Grant): Promise<void> {
+    if (suppliers.length === 1) await this.replicator.ensure(spec.channel ?? name, plan.replicas.channel.length);
+  }
 
   /** On a refusal, the contract's earlier plan stands. */
   async negotiate(name: string, spec: ContractSpec): Promise<Refusal | undefined> {
@@ -40,7 +47,9 @@ export class Negotiator {
     const look = async (wide: boolean): Promise<[Survey, Planned | Refusal]> => {
       const terms = { here, channel, suppliers, envelope: this.envelope };
       const found = await survey(this.relay, { contract: name, clients, wide, bulkMs }, terms);
-      const outcome = plan(found.network, request, spec, (resource) => found.booked.get(resource) ?? []);
+      const isSupplier = suppliers.every((supplier) => hostIn([here], supplier));
+      const network = isSupplier ? this.replicator.withServers(found.network) : found.network;
+      const outcome = plan(network, request, spec, (resource) => found.booked.get(resource) ?? []);
       return "reason" in outcome && !wide && !isLocal ? look(true) : [found, outcome];
     };
     for (let attempt = 1; ; attempt++) {
@@ -50,6 +59,8 @@ export class Negotiator {
         ...new Set(hosts.flatMap((host) => hostIn(found.network.processors, host) ?? [])),
       ];
       const whole = { ...request, suppliers: named(suppliers), consumers: named(consumers) };
+      const stranger = clients.find((client) => !hostIn(found.network.processors, client));
+      if (stranger !== undefined) return { reason: `${stranger} is a server of the cluster. Name a broker.` };
       const full = await this.#reserve(name, spec, whole, bulkMs, found, outcome);
       if (full === undefined) return undefined;
       if (attempt === attempts)
@@ -86,7 +97,7 @@ export class Negotiator {
           suppliers: [...suppliers],
           channels: [...channels],
           bookings: [...bookings].filter(([resource]) => resources.some((own) => own.name === resource)),
-          exits: plan.routes.filter(({ from }) => from === broker).map(({ to }) => to),
+          exits: plan.routes.filter(({ from, to }) => from === broker && brokers.has(to)).map(({ to }) => to),
           supply: suppliers.includes(broker) ? { rate, burst, bytes: size + this.envelope } : undefined,
           isConsumer: consumers.includes(broker),
           offsets: [...suppliers, broker].map((each) => [each, relay.offsets.get(each) ?? 0]),
@@ -101,7 +112,9 @@ export class Negotiator {
         const some = members.filter(([broker]) => suppliers.includes(broker) === isSupplier);
         await Promise.all(some.map(([, { path }]) => relay.ask(path, "confirm", id)));
       }
-      grant = { id, spec, when, plan, paths, suppliers, consumers };
+      const confirmed = { id, spec, when, plan, paths, suppliers, consumers };
+      await this.replicate(name, confirmed);
+      grant = confirmed;
       return undefined;
     } finally {
       await grants.settle(id, name, grant);

@@ -156,8 +156,9 @@ export class Items {
     const old = this.rows.get(fullName({ name, broker }));
     const { wall } = clock.now();
     const since = old?.mode === changes.mode ? old.since : wall;
+    const isNews = old?.mode !== changes.mode || changes.contains !== undefined;
     // By the clock, so that a broker that was reinstalled is still believed.
-    const version = Math.max(wall, (old?.version ?? 0) + 1);
+    const version = old && !isNews ? old.version : Math.max(wall, (old?.version ?? 0) + 1);
     return { name, broker, modes: [], contains: [], ...old, ...changes, since, version };
   }
 
@@ -179,12 +180,13 @@ export class Items {
       const saved = this.broker.state.save(this.#saved);
       await saved.catch(() => undefined);
       await Promise.all(tell("before"));
+      const news = rows.filter((row) => row.version !== this.rows.get(fullName(row))?.version);
       for (const [key, row] of next) {
         if (row.mode === null || !past.get(key) || this.rows.get(key)?.modes.join() !== row.modes.join())
           this.#bound.clear();
         this.rows.set(key, row);
       }
-      for (const listener of this.listeners) listener.apply?.(rows);
+      for (const listener of this.listeners) listener.apply?.(news);
       const announced = changes.map((change) => this.#announce(change, reason));
       return { told: Promise.all([saved, ...announced, ...tell("after")]) };
     });

@@ -1,6 +1,7 @@
 import { contractRoutes } from "../../adapters/http/routes/contracts.js";
 import { addContracts } from "../../broker/contracts/contracts.js";
 import { networkOf } from "../../core/contracts/network.js";
+import type { JetstreamSpec } from "../../protocol/cluster.js";
 import { within } from "../../protocol/resources/check.js";
 import { networkSpec } from "../../protocol/resources/network.js";
 import { feature } from "../feature.js";
@@ -11,10 +12,12 @@ import { itemsOf } from "./modes.js";
 export const contracts = feature({
   keys: { network: networkSpec.optional() },
   needRestart: ["network"],
-  create({ network = {} }) {
+  create(settings) {
+    const { network = {} } = settings;
+    const cluster = (settings as { store?: { jetstream?: JetstreamSpec } }).store?.jetstream;
     within(["network"], () => networkOf(network, true));
     return {
-      kinds: (broker) => [addContracts(linksOf(broker), itemsOf(broker).items, network)],
+      kinds: (broker) => [addContracts(linksOf(broker), itemsOf(broker).items, network, cluster)],
       endpoints: () => ({ routes: contractRoutes() }),
     };
   },
