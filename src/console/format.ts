@@ -14,7 +14,10 @@ export const perSecond = (rate: number): string => `${compact(rate)}/s`;
 export const seconds = (count: number): string => formatDuration(count < 10 ? count * 1000 : Math.round(count) * 1000);
 
 /** Rounded down, so that nothing short of all reads as 100%. */
-export const percent = (share: number): string => `${Math.floor(share * 10_000 + 1e-6) / 100}%`;
+export function percent(share: number): string {
+  const steps = share > 0.99 ? 1000 : 10;
+  return `${Math.floor(share * 100 * steps + 1e-6) / steps}%`;
+}
 
 /** In the browser's zone. The date is left out when it is today's. */
 export function timeOf(time: string | number): string {

@@ -1,7 +1,7 @@
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Client } from "../client/index.js";
-import { isPattern, matchesPattern } from "../protocol/names.js";
+import { isOwnChannel, matchesPattern } from "../protocol/names.js";
 import type { Action, Permission } from "../protocol/resources/role.js";
 import type { Whoami } from "../protocol/tokens.js";
 
@@ -28,14 +28,17 @@ export class Session {
     return allow.some(covers) && !deny.some((one) => covers(one) && one.filter === undefined);
   }
 
-  /** Whether what bears on the whole broker may be seen, which takes `query` on every event. */
-  get seesAll(): boolean {
-    const queries = (list: Permission[]): Permission[] => list.filter(({ actions }) => actions.includes("query"));
-    const allowed = queries(this.who.allow).some(({ channels, filter }) => channels.includes("*") && !filter);
-    const denied = queries(this.who.deny).some(({ channels }) =>
-      channels.some((channel) => matchesPattern("*", isPattern(channel) ? channel.replaceAll("*", "x") : channel)),
-    );
+  /** Whether the action is allowed on every event of `*`. */
+  mayEverywhere(action: Action): boolean {
+    const its = (list: Permission[]): Permission[] => list.filter(({ actions }) => actions.includes(action));
+    const allowed = its(this.who.allow).some(({ channels, filter }) => channels.includes("*") && !filter);
+    const denied = its(this.who.deny).some(({ channels }) => !channels.every(isOwnChannel));
     return this.isAdministrator || (allowed && !denied);
+  }
+
+  /** Whether what bears on the whole broker may be seen. */
+  get seesAll(): boolean {
+    return this.mayEverywhere("query");
   }
 
   get reads(): boolean {

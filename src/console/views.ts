@@ -4,6 +4,7 @@ import type { Params } from "./place.js";
 import type { Session } from "./session.js";
 import { Access } from "./views/access.js";
 import { Alarms } from "./views/alarms.js";
+import { Contracts } from "./views/contracts.js";
 import { Entities, seesEntities } from "./views/entities.js";
 import { Events } from "./views/events.js";
 import { Network } from "./views/network.js";
@@ -31,5 +32,6 @@ export const views: readonly View[] = [
   { path: "subscriptions", title: "Subscriptions", icon: "lanes", isFor: (it) => it.reads, Page: Subscriptions },
   { path: "network", title: "Network", icon: "tree", isFor: (it) => it.seesAll, Page: Network },
   { path: "entities", title: "Entities", icon: "pulse", isFor: seesEntities, Page: Entities },
+  { path: "contracts", title: "Contracts", icon: "sheet", isFor: (it) => it.seesAll, Page: Contracts },
   { path: "access", title: "Access", icon: "lock", isFor: () => true, Page: Access },
 ];

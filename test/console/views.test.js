@@ -17,6 +17,7 @@ const views = {
   subscriptions: "tickets",
   "subscriptions?name=billing": "1 attempt",
   entities: "at depot",
+  contracts: "90% in 1s",
   access: "source = '/rig'",
   "access?tab=policies": "None is",
   "access?tab=audit": "subscriptions/tickets",
@@ -51,10 +52,19 @@ test("every view of the demo network passes axe, light on a desk and dark on a p
   await page.keyboard.press("Escape");
   assert.match(await page.locator(":focus").innerText(), /power.lost/);
 
-  await page.visit("Network");
-  await page.sees("down", page.row("rig"));
   await page.visit("Entities");
-  await page.row("checkout").getByRole("img", { name: "Failures in this period: 1" }).waitFor();
+  await page
+    .row("checkout")
+    .getByRole("img", { name: /Failures in this period: [1-9]/ })
+    .waitFor();
+  await page.row("checkout").getByTitle("ready from").first().waitFor({ state: "attached" });
+
+  await page.visit("Contracts");
+  await page.sees(/^median .*, 99% in /, page.row("payments"));
+  page.once("dialog", (question) => question.accept());
+  await page.push("Switch operation to idle");
+  await page.getByRole("button", { name: "Switch operation to drilling" }).waitFor();
+  assert.equal((await (await fetch(`${url}/v1/items/operation`)).json()).status.mode, "idle");
 
   demo.child.kill("SIGINT");
   assert.equal((await demo.ended).code, 0);

@@ -14,6 +14,8 @@ export interface Sites extends Record<"hq" | "oslo" | "depot" | "rig", Client> {
   readonly received: readonly Arrivals[];
 }
 
+const modest = { reliability: 0.9, rate: "1/s", size: "64B" };
+
 const webhook = (url: string): Record<string, unknown> => ({ webhook: { url } });
 
 /** They last as long as the process. */
@@ -42,6 +44,11 @@ export async function startSites(data: string, listen: string): Promise<Sites> {
   const hq = await start("hq", {
     listen,
     links: { sites: { accept: { ...quick, import: ["*", "tocsin.entities"] } } },
+    items: { operation: { modes: ["drilling", "idle"] } },
+    contracts: {
+      wellhead: { when: "operation = drilling", suppliers: ["rig"], latency: "3s", ...modest },
+      payments: { suppliers: ["oslo"], latency: "1s", ...modest },
+    },
     roles: {
       noc: { rank: 10, allow: [{ actions: ["subscribe", "query", "manage"], channels: ["*", "tocsin.*"] }] },
       plant: { allow: [{ actions: ["subscribe", "query"], channels: ["plant"], filter: "source = '/rig'" }] },

@@ -61,7 +61,11 @@ function scenes({ oslo, depot, rig, cable }: Sites, service: { isAlive: boolean 
       words: "The service checkout stops answering. It is suspected, and then has failed.",
       play: live(false),
     },
-    { second: 20, words: "The thin line to rig fails. Its readings wait there, on disk.", play: cable.cut },
+    {
+      second: 20,
+      words: "The thin line to rig fails. Its readings wait there on disk, and its contract cannot be kept.",
+      play: cable.cut,
+    },
     {
       second: 40,
       words: "A flood of readings at rig, and then an alarm, of which hq cannot yet know.",
@@ -105,6 +109,8 @@ export async function makeTrouble(sites: Sites, say: (text: string) => unknown):
         many(3 + (second % 3), (index) => flap(second + index)),
       ),
       sites.depot.publish("network", flap(second)),
+      sites.oslo.publish("payments", { type: "payment.made", data: { amount: 100 + second } }),
+      sites.rig.publish("wellhead", { ...reading(0, second), type: "well.reading", subject: "well-1" }),
       sites.rig.publish(
         "plant",
         many(6, (index) => reading(index, second)),

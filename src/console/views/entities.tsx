@@ -91,7 +91,11 @@ function Strip({ spans, periodMs }: { spans: readonly Span[]; periodMs: number }
 
 function Rows({ entities, period }: { entities: readonly Entity[]; period: string }): JSX.Element {
   const session = useSession();
-  const past = useLive(period, () => pastOf(session, entities, period), 5000);
+  const past = useLive(
+    [period, entities.map(({ name }) => name).sort()],
+    () => pastOf(session, entities, period),
+    5000,
+  );
   const what = ({ name, status: { broker, reason } }: Entity): JSX.Element => (
     <>
       <strong>{name}</strong> <small>{[`at ${broker}`, reason].filter(Boolean).join(" · ")}</small>

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import type { BrokerStatus } from "../../client/index.js";
+import type { BrokerStatus, Client } from "../../client/index.js";
 import { severity } from "../../protocol/event.js";
 import { formatSize } from "../../protocol/units.js";
 import { counted, grouped, perSecond } from "../format.js";
@@ -15,13 +15,29 @@ import { useSession } from "../session.js";
 import { AlarmTable } from "./alarm-table.js";
 import { raiseCommand } from "./alarms.js";
 import { drainOf, NoSubscriptions, SubscriptionState } from "./backlog.js";
+import { type Contract, isBroken } from "./contracts.js";
 
 interface Trouble {
   readonly words: string;
   readonly isGrave: boolean;
 }
 
-function troublesOf({ alarms = [], network, subscriptions }: Pulse, status: BrokerStatus | undefined): Trouble[] {
+/** What only those who see the whole broker are told. */
+interface Whole {
+  readonly status: BrokerStatus;
+  readonly contracts: readonly Contract[];
+}
+
+async function wholeOf(client: Client): Promise<Whole> {
+  const [status, contracts] = await Promise.all([client.status(), client.list("contracts")]);
+  return { status, contracts };
+}
+
+function troublesOf(
+  { alarms = [], network, subscriptions }: Pulse,
+  { status, contracts = [] }: Partial<Whole> = {},
+): Trouble[] {
+  const broken = contracts.filter(isBroken).length;
   const active = sum(alarms, ({ count }) => count);
   const cutOff = network?.sites.filter(({ state }) => state !== "up").length ?? 0;
   const sinksDown = subscriptions.filter((each) => each.status.sink?.state === "down").length;
@@ -30,6 +46,7 @@ function troublesOf({ alarms = [], network, subscriptions }: Pulse, status: Brok
   const all: [number | boolean, string, boolean][] = [
     [active, counted(active, "active alarm"), alarms.some((group) => group.severitynumber >= severity.error)],
     [cutOff, `${counted(cutOff, "site")} out of reach`, true],
+    [broken, `${counted(broken, "contract")} not kept`, true],
     [sinksDown, `${counted(sinksDown, "sink")} down`, true],
     [dead, counted(dead, "dead letter"), false],
     [store !== "ok", `the store is ${store === "full" ? "full" : "nearly full"}`, store === "full"],
@@ -69,7 +86,12 @@ function Tile({ label, view, figure, tone, children }: TileProps): JSX.Element {
   );
 }
 
-function Tiles({ pulse: { alarms, network, subscriptions } }: { pulse: Pulse }): JSX.Element {
+const naming = (total: number, names: readonly string[]): string =>
+  `of ${grouped(total)}${names.length > 0 ? ": " : ""}${names.slice(0, 3).join(", ")}${names.length > 3 ? "…" : ""}`;
+
+function Tiles({ pulse, contracts }: { pulse: Pulse; contracts: readonly Contract[] | undefined }): JSX.Element {
+  const { alarms, network, subscriptions } = pulse;
+  const broken = contracts?.filter(isBroken).map(({ name }) => name) ?? [];
   const bySeverity = levels
     .map((level) => ({
       ...level,
@@ -95,8 +117,17 @@ function Tiles({ pulse: { alarms, network, subscriptions } }: { pulse: Pulse }):
       )}
       {network && (
         <Tile label="Sites down" view="network" figure={grouped(cutOff.length)} tone={cutOff.length > 0 && "bad"}>
-          of {grouped(sites.length)}
-          {cutOff.length > 0 && `: ${cutOff.slice(0, 3).join(", ")}${cutOff.length > 3 ? "…" : ""}`}
+          {naming(sites.length, cutOff)}
+        </Tile>
+      )}
+      {contracts && (
+        <Tile
+          label="Contracts not kept"
+          view="contracts"
+          figure={grouped(broken.length)}
+          tone={broken.length > 0 && "bad"}
+        >
+          {naming(contracts.length, broken)}
         </Tile>
       )}
       <Tile label="Backlog" view="subscriptions" figure={grouped(sum(subscriptions, ({ status }) => status.backlog))}>
@@ -153,20 +184,20 @@ function Backlogs({ subscriptions }: { subscriptions: readonly Subscription[] })
 export function Overview(): JSX.Element {
   const session = useSession();
   const live = usePulse();
-  const broker = useLive("status", async () => (session.seesAll ? session.client.status() : undefined), 5000);
-  const status = broker.data;
+  const broker = useLive("status", async () => (session.seesAll ? wholeOf(session.client) : undefined), 3000);
+  const { status, contracts } = broker.data ?? {};
   const isKnown = !live.stale && !broker.stale && broker.at !== undefined && session.lostSince === undefined;
   return (
     <Shown live={live}>
       {(pulse) => (
         <div class="stack">
-          <Verdict troubles={troublesOf(pulse, status)} isKnown={isKnown} />
-          {status?.warnings.map((warning) => (
+          <Verdict troubles={troublesOf(pulse, broker.data)} isKnown={isKnown} />
+          {status?.warnings.slice(0, 3).map((warning) => (
             <p key={warning} class="notice warn">
               {warning}
             </p>
           ))}
-          <Tiles pulse={pulse} />
+          <Tiles pulse={pulse} contracts={broker.stale ? undefined : contracts} />
           <div class="panel plots">
             <Plot label="Events in" points={pulse.series.get("in")} format={perSecond} />
             <Plot label="Events out" points={pulse.series.get("out")} format={perSecond} />
