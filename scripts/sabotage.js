@@ -7,7 +7,7 @@ import { scratch } from "../test/support/scratch.js";
 
 const checks = {
   strace: ["test/system/fsync.test.js"],
-  simulator: ["test/sim/together.test.js"],
+  simulator: ["--test-name-pattern=^seed", "test/sim/together.test.js"],
   soak: ["test/soak/run.js", "--minutes=1", "--gap=2", "--seed=1"],
   limits: ["--test-name-pattern=size and depth", "test/soak/limits.js"],
 };

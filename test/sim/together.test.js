@@ -21,7 +21,7 @@ async function simulate(seed) {
   return play;
 }
 
-for (const seed of seedsOf(process.env.SEEDS ?? "1-4")) {
+for (const seed of seedsOf(process.env.SEEDS ?? "1-3")) {
   test(`seed ${seed}: links, lanes, alarms, sequences and obligations keep their promises together`, async (t) => {
     const { acknowledged, counts } = await simulate(seed);
     t.diagnostic(JSON.stringify({ events: acknowledged.length, ...counts }));

@@ -2,6 +2,7 @@ import { Agent } from "../../../dist/broker/agent/agent.js";
 import { Alarms } from "../../../dist/broker/alarms/alarms.js";
 import { SequencesKind } from "../../../dist/broker/history/sequences-kind.js";
 import { alarmActions } from "../../../dist/broker/links/alarm-actions.js";
+import { Items } from "../../../dist/broker/modes/items.js";
 import { policyOf } from "../../../dist/core/alarms/settings.js";
 import { urlOf } from "../world.js";
 
@@ -68,7 +69,7 @@ export async function cast(world) {
       wire(broker, links) {
         const alarms = new Alarms(broker, policyOf({ flapping: { changes: 4, within: "10s", settle: "5s" } }));
         links.share(alarmActions(links, (key) => alarms.projection.board.get(key)));
-        const agent = new Agent(broker, {}, { ...agentParts, links });
+        const agent = new Agent(broker, {}, { ...agentParts, links, items: new Items(broker) });
         for (const kind of [...alarms.kinds, ...agent.kinds, new SequencesKind(broker)]) broker.addKind(kind);
         parts.desk = alarms.desk;
       },
