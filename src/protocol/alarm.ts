@@ -13,7 +13,7 @@ export const digestType = "tocsin.digest";
 export const alertChannel = "alerts";
 export const alertType = "tocsin.prometheus.alert";
 
-export const alarmEndings = ["cleared", "closed", "expired"] as const;
+const alarmEndings = ["cleared", "closed", "expired"] as const;
 export const alarmStates = ["firing", "acknowledged", ...alarmEndings] as const;
 
 export type AlarmEnding = (typeof alarmEndings)[number];

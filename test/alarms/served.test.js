@@ -12,6 +12,8 @@ test("events raise an alarm, an operator acknowledges it, and both outlive SIGKI
   await broker.publish(firing(key), firing(key), firing("fan", { severitynumber: 13 }));
   const acked = await broker.request("POST", `/v1/alarms/${encodeURIComponent(key)}/ack`, { comment: "mine" });
   assert.equal(acked.body.acknowledged.comment, "mine");
+  assert.equal((await broker.request("POST", `/v1/alarms/${encodeURI(key)}/comment`, { comment: "c" })).body.key, key);
+  assert.equal((await broker.request("POST", "/v1/alarms/oslo/%zz/ack")).status, 400);
   await broker.restart("SIGKILL");
 
   const gist = async () => (await broker.alarms()).map(({ key, state, count }) => [key, state, count]);
@@ -21,7 +23,14 @@ test("events raise an alarm, an operator acknowledges it, and both outlive SIGKI
   ]);
   await broker.publish(firing(key, { severitynumber: 21 }), cleared("fan"));
   assert.deepEqual(await gist(), [[key, "firing", 3]]);
-  await broker.hasAnnounced([`raised ${key}`, "raised fan", `acknowledged ${key}`, `updated ${key}`, "cleared fan"]);
+  await broker.hasAnnounced([
+    `raised ${key}`,
+    "raised fan",
+    `acknowledged ${key}`,
+    `commented ${key}`,
+    `updated ${key}`,
+    "cleared fan",
+  ]);
   assert.equal((await broker.request("POST", "/v1/alarms/fan/ack")).status, 409);
   assert.equal((await broker.request("POST", "/v1/alarms/none/ack")).status, 404);
   assert.equal((await broker.request("GET", `/v1/alarms/${key}`)).body.severitynumber, 21);

@@ -51,7 +51,8 @@ test("the manual lists every command, and shows only commands and flags that exi
 
   const faults = [];
   const shown = /(?:^|[`(]|[|$&] |=\S+ )tocsin ([a-z][^`|#>)\n]*)/gm;
-  for (const page of pages) {
+  // The protocols have constants that start with the same word.
+  for (const page of pages.filter((name) => !name.endsWith("protocol.md"))) {
     for (const [, line] of read(page).matchAll(shown)) {
       const own = line.split(" -- ")[0];
       const family = tree.filter(({ words }) => words.split(" ")[0] === own.split(" ")[0]);

@@ -24,9 +24,12 @@ export function noRouteReply(routes: readonly Route[], method: string, url: stri
   const spelled = routes.map((route) =>
     route.path
       .split("/")
-      .map((part, at) => {
+      .map((part, at, parts) => {
         if (!part.startsWith("{")) return part;
-        return (part.endsWith("*}") ? segments.slice(at).join("/") : segments[at]) || part.replace("*", "");
+        return (
+          (part.endsWith("*}") ? segments.slice(at, at + 1 - parts.length || undefined).join("/") : segments[at]) ||
+          part.replace("*", "")
+        );
       })
       .join("/"),
   );

@@ -12,6 +12,18 @@ function noCompiler(): never {
   throw new Error("Routes are checked with zod, and have no Fastify schemas.");
 }
 
+/** Fastify lets only a last parameter hold slashes. This finds a route whose one parameter holds them further in. */
+function spanningTarget(routes: readonly Route[], { method, url, query }: FastifyRequest): Target | undefined {
+  const [path = ""] = url.split("?");
+  for (const route of routes) {
+    const [head = "", name, tail] = route.path.split(/\{(\w+)\*\}/);
+    if (route.method !== method || !name || !tail || !path.startsWith(head) || !path.endsWith(tail)) continue;
+    const value = path.slice(head.length, -tail.length);
+    if (value !== "") return { route, params: { [name]: decodeURIComponent(value) }, query };
+  }
+  return undefined;
+}
+
 /** Makes `server` hand each request to the dispatcher, with the route that it is for. */
 export async function mountRoutes(server: Server, routes: readonly Route[], dispatcher: Dispatcher): Promise<void> {
   const dispatch = (request: FastifyRequest, reply: FastifyReply, target: Target): void => {
@@ -42,13 +54,17 @@ export async function mountRoutes(server: Server, routes: readonly Route[], disp
   }
   app.setErrorHandler(fail);
   app.setNotFoundHandler((request, reply) =>
-    dispatch(request, reply, { answer: () => noRouteReply(routes, request.method, request.url) }),
+    dispatch(
+      request,
+      reply,
+      spanningTarget(routes, request) ?? { answer: () => noRouteReply(routes, request.method, request.url) },
+    ),
   );
   for (const route of routes) {
     const rest = /\{(\w+)\*\}$/.exec(route.path)?.[1];
     app.route<{ Params: Record<string, string> }>({
       method: route.method === "GET" ? ["GET", "HEAD"] : route.method,
-      url: route.path.replace(/\{\w+\*\}$/, "*").replace(/\{(\w+)\}/g, ":$1"),
+      url: route.path.replace(/\{\w+\*\}$/, "*").replace(/\{(\w+)\*?\}/g, ":$1"),
       handler(request, reply) {
         const params = rest === undefined ? request.params : { ...request.params, [rest]: request.params["*"] ?? "" };
         dispatch(request, reply, { route, params, query: request.query });

@@ -95,7 +95,7 @@ export function growBuffer(socket: Socket): number {
 }
 
 /** Reads one socket's drops from the text of /proc/net/udp or udp6, where addresses are words in the host's order. */
-export function kernelDrops(table: string, host: string, port: number): number {
+function kernelDrops(table: string, host: string, port: number): number {
   const hex = (value: number, digits: number): string => value.toString(16).toUpperCase().padStart(digits, "0");
   const word = new Uint32Array(Uint8Array.from(host.includes(":") ? [] : host.split("."), Number).buffer)[0];
   const local = `${word === undefined ? "" : hex(word, 8)}:${hex(port, 4)}`;

@@ -8,7 +8,7 @@ type Subscription = Resource<unknown, SubscriptionStatus>;
 const seconds = (value: number | null): string | null => (value === null ? null : formatDuration(value * 1000));
 
 /** In the unit in which a slow lane's rate was probably written. */
-export function formatRate(perSecond: number): string {
+function formatRate(perSecond: number): string {
   if (perSecond === 0) return "0/s";
   return perSecond < 10 ? `${Number((perSecond * 60).toPrecision(3))}/min` : `${grouped(Math.round(perSecond))}/s`;
 }

@@ -16,7 +16,7 @@ export interface Message {
   text: string;
 }
 
-export const highestPriority = 191;
+const highestPriority = 191;
 
 // Every repetition is bounded or cannot backtrack far, so no line takes more than linear time.
 const priority = /\ufeff?<(\d{1,3})>/y;

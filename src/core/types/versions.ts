@@ -10,7 +10,7 @@ const numbersOf = (version: string): number[] => version.replace(/^v/, "").split
 export const fullVersion = (version: TypeSpec["version"] = 1): string =>
   [...numbersOf(String(version)), 0, 0].slice(0, 3).join(".");
 
-export const majorOf = (version: string): number => numbersOf(version)[0] as number;
+const majorOf = (version: string): number => numbersOf(version)[0] as number;
 
 function compareVersions(a: string, b: string): number {
   const theirs = numbersOf(b);

@@ -26,7 +26,7 @@ const actions = {
   utility: name.optional().describe("A command that the entity's own config names."),
 };
 
-export const actionSpec = z
+const actionSpec = z
   .strictObject(actions)
   .refine(
     (action) => Object.values(action).filter((value) => value !== undefined).length === 1,

@@ -36,7 +36,7 @@ export interface TypeStatus {
 }
 
 /** A type, and the brokers that have it just so. */
-export const catalogEntry = z.object({
+const catalogEntry = z.object({
   name,
   brokers: z.array(name),
   current: z.string(),

@@ -83,7 +83,7 @@ export function alarmRoutes(desk: Desk): Route[] {
     ...actions.map(([path, verb, summary]) =>
       route({
         method: "POST",
-        path: `/v1/alarms/{key}/${path}` as "/v1/alarms/{key}/verb",
+        path: `/v1/alarms/{key*}/${path}` as "/v1/alarms/{key*}/verb",
         id: `${verb}Alarm`,
         summary,
         action: "manage",
