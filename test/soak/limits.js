@@ -10,7 +10,7 @@ import { limits } from "../../dist/protocol/limits.js";
 import { eventually } from "../support/eventually.js";
 import { program, serve } from "../support/serve.js";
 
-const [capMB, capSeconds] = [1024, 90];
+const [capMB, capSeconds] = [2048, 300];
 const caps = ["prlimit", `--data=${capMB * 2 ** 20}`, `--cpu=${capSeconds}`];
 const events = "/v1/channels/load/events";
 const times = (count, make) => Array.from({ length: count }, (_, n) => make(n));

@@ -26,6 +26,7 @@ export class Site {
   /** What its processes have logged as errors, and how any of them ended unasked. */
   complaints = [];
   #disk = join(this.directory, "disk");
+  #isUp = false;
 
   constructor(name, parent) {
     this.name = name;
@@ -63,14 +64,17 @@ export class Site {
     };
     const command = [process.execPath, "--expose-gc", "--import", inside, program];
     this.served = await serve(config, { t, directory: this.directory, command });
+    this.#isUp = true;
   }
 
-  start() {
+  async start() {
     this.startedAt = performance.now();
-    return this.served.start();
+    await this.served.start();
+    this.#isUp = true;
   }
 
   async stop(signal) {
+    this.#isUp = false;
     const ended = await this.served.stop(signal);
     for (const line of this.served.log)
       if (/^(error|fatal)$/.test(line.level)) this.complaints.push(JSON.stringify(line));
@@ -105,7 +109,11 @@ export class Site {
     rmSync(join(this.#disk, "filler"));
   }
 
-  /** What its present process has measured of itself, once for each `signal("SIGURG")`. */
+  measure() {
+    if (this.#isUp) this.signal("SIGURG");
+  }
+
+  /** What its present process has measured of itself. */
   samples() {
     const path = join(this.directory, "samples");
     const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : [];

@@ -33,7 +33,7 @@ export async function soak(t, { ms, seed, perSecond, gapMs, keep, note = () => {
   // A leak shows only in a process that lives, so the gateways are spared after the first part.
   const sparedFrom = performance.now() + ms * 0.4;
   const mayEnd = (site) => performance.now() < sparedFrom || (site !== hq && site !== north);
-  const measuring = setInterval(() => [hq, north].map((site) => site.signal("SIGURG")), Math.max(2000, ms / 90));
+  const measuring = setInterval(() => [hq, north].map((site) => site.measure()), Math.max(2000, ms / 90));
   t.after(() => clearInterval(measuring));
   const faults = await inflict(sites, { ms, gapMs, pick: picker(seed), note, mayEnd });
 
@@ -45,16 +45,15 @@ export async function soak(t, { ms, seed, perSecond, gapMs, keep, note = () => {
     `A publisher is still refused. ${sites.flatMap((site) => site.complaints)}`,
   );
   let broken;
-  do {
+  for (let isFinal = false; !isFinal; ) {
     await sleep(1000);
+    isFinal = performance.now() > deadline;
     broken = await waiting(sites);
+    if (broken.length > 0 && !isFinal) continue;
     // Two brokers are not read at one moment, so only what stays wrong counts.
-    if (broken.length === 0 || performance.now() > deadline) broken.push(...(await brokenPromises(sites, traffic)));
-  } while (
-    broken.length > 0 &&
-    performance.now() < deadline &&
-    !broken.some((line) => /twice|again|order|rate/.test(line))
-  );
+    broken.push(...(await brokenPromises(sites, traffic)));
+    isFinal ||= broken.length === 0 || broken.some((line) => /stored twice|got again/.test(line));
+  }
 
   const memory = Object.fromEntries([hq, north].map((site) => [site.name, lowWater(site.samples())]));
   for (const site of sites) {
