@@ -19,7 +19,14 @@ async function measure(rig, devices, count) {
   const [publisher, consumer] = await Promise.all([rig.client(broker), rig.client(broker)]);
   await consumer.run("consume", { subscriptions: names });
   await until("the consumers to attach", async () => (await broker.statusOf(names.at(-1))).consumers > 0, 100);
-  const cpuBefore = cpuSeconds(broker.pid);
+  // Each consumer asks for its subscription's spec, which is no part of the work that is timed.
+  let cpuBefore = 0;
+  async function isAtRest() {
+    const earlier = cpuBefore;
+    cpuBefore = cpuSeconds(broker.pid);
+    return cpuBefore - earlier < 0.05;
+  }
+  await until("the broker to rest", isAtRest, 500);
   const [{ started }, { ended, events }] = await Promise.all([
     publisher.run("flood", { channel: "bench", count, devices }),
     consumer.run("received", { events: count }),

@@ -36,5 +36,7 @@ export function cpuSeconds(pid, { userOnly = false } = {}) {
 /** The most resident memory that the process has ever had, in millions of bytes. */
 export const peakMegabytes = (pid) => (field(pid, "status", "VmHWM") * 1024) / 1e6;
 
+export const residentMegabytes = (pid) => (field(pid, "status", "VmRSS") * 1024) / 1e6;
+
 /** What the process has caused to be sent to storage, in whole pages. */
 export const bytesWritten = (pid) => field(pid, "io", "write_bytes");

@@ -59,7 +59,7 @@ export function throughput(rig, perCall) {
       assert.equal(events, sent);
       return { rate: (1000 * sent) / (ended - started), cpu: (1e6 * (cpuSeconds(pid) - cpuBefore)) / sent };
     }
-    if (!rig.quick) await pass(800);
+    if (!rig.quick) await pass(1500);
     return { ...(await pass(rig.size(2000, 1))), memory: peakMegabytes(pid) };
   });
 }

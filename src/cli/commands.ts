@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 
 /** Gives a command its arguments, options and action. */
@@ -19,9 +20,15 @@ export const entry = (name: string, group: string, summary: string, load: Comman
   load,
 });
 
+/** V8 takes the loading of many modules for a storm, and would grow its young generation by 20 MB that it then keeps. */
+async function leanly<Module>(load: () => Promise<Module>): Promise<Module> {
+  setFlagsFromString("--semi-space-growth-factor=1");
+  return load().finally(() => setFlagsFromString("--semi-space-growth-factor=2"));
+}
+
 /** In the order of `tocsin --help`. To add one: `entry("x", "Broker", "Do x", () => import("./commands/x.js"))`. */
 export const commands: readonly CommandEntry[] = [
-  entry("serve", "Broker", "Run a broker", () => import("./commands/serve.js")),
+  entry("serve", "Broker", "Run a broker", () => leanly(() => import("./commands/serve.js"))),
   entry("check", "Broker", "Check a config file, with no effect", () => import("./commands/check.js")),
   entry("schema", "Broker", "Print the config file's JSON Schema", () => import("./commands/schema.js")),
   entry(
@@ -70,7 +77,7 @@ export const commands: readonly CommandEntry[] = [
   entry("track", "Availability", "Follow the states of entities", () => import("./commands/track.js")),
   entry("trace-key", "Availability", "Make a key to sign or read traces", () => import("./commands/trace-key.js")),
   entry("token", "Access", "Issue and revoke tokens, and enrol sites", () => import("./commands/token.js")),
-  entry("agent", "Agents", "Run a broker that a hub manages", () => import("./commands/agent.js")),
+  entry("agent", "Agents", "Run a broker that a hub manages", () => leanly(() => import("./commands/agent.js"))),
   entry("request", "Agents", "Ask entities to act or to report", () => import("./commands/request.js")),
   entry("program", "Agents", "Make a provider's key, and sign programs", () => import("./commands/program.js")),
   entry("mode", "Contracts", "List the items' modes, or set one", () => import("./commands/mode.js")),

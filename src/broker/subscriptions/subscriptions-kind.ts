@@ -108,6 +108,10 @@ export class SubscriptionsKind implements Kind<SubscriptionSpec, SubscriptionSta
     for (const { name, about } of this.registry.all.values()) if (about.owned) yield name;
   }
 
+  isImplicit(name: string): boolean {
+    return this.registry.all.get(name)?.about.owned !== undefined;
+  }
+
   implicitSpec(name: string): unknown {
     const { channels = [], ...rest } = this.registry.get(name).about.owned?.spec ?? {};
     return { channel: channels.join(", "), ...rest };
