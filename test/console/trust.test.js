@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer, request } from "node:http";
 import { test } from "node:test";
-import { serve } from "../support/serve.js";
+import { launch, program, serve } from "../support/serve.js";
 import { audit, needsBrowser, openConsole } from "./browser.js";
 
 const alarm = (alarmkey, more) => ({ type: "fault", alarmkey, severitynumber: 21, ...more });
@@ -117,4 +119,37 @@ test("a broker that hangs or dies is never shown as live", needsBrowser, async (
   await hq.request("POST", "/v1/channels/network/events", alarm("after"));
   await page.sees("1 active alarm");
   await page.getByRole("alert").waitFor({ state: "detached" });
+});
+
+test("under a proxy's path, the commands that empty views show do fill them", needsBrowser, async (t) => {
+  const hq = await serve({}, { t });
+  const proxy = createServer((asked, answer) => {
+    if (!asked.url.startsWith("/tocsin/")) return answer.writeHead(404).end();
+    const { method, headers } = asked;
+    const passed = request(hq.url + asked.url.slice("/tocsin".length), { method, headers }, (answered) =>
+      answered.pipe(answer.writeHead(answered.statusCode, answered.headers)),
+    );
+    asked.pipe(passed.on("error", () => answer.destroy()));
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  t.after(() => proxy.close().closeAllConnections());
+  const page = await openConsole(t, { url: `http://127.0.0.1:${proxy.address().port}/tocsin` });
+
+  for (const [view, start] of [
+    ["Alarms", "pub"],
+    ["Subscriptions", "subscriptions"],
+    ["Contracts", '"contracts'],
+    ["Contracts", "items"],
+    ["Access", "roles"],
+  ]) {
+    await page.visit(view);
+    await page.getByRole("heading", { name: view, level: 1 }).waitFor();
+    const shown = page.locator(".command", { hasText: start });
+    const script = `tocsin() { "$0" "$PROGRAM" "$@"; }; ${await shown.innerText()}`;
+    const { code, stderr } = await launch(["sh", "-c", script, process.execPath], {
+      env: { TOCSIN_URL: hq.url, PROGRAM: program },
+    }).ended;
+    assert.equal(code, 0, stderr);
+    await shown.waitFor({ state: "detached" });
+  }
 });
