@@ -113,7 +113,7 @@ test("counts and statistics by group and bucket", () =>
         };
       },
     );
-    const groups = await ask({ groupBy: ["subject", "record.channel"], every: `${every}m`, stats });
+    const groups = await ask({ groupBy: ["subject", "tocsin.channel"], every: `${every}m`, stats });
     sameItems(groups, expected);
     assert.deepEqual(
       groups,

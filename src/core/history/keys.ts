@@ -13,7 +13,9 @@ export type FieldReader = (row: Row) => KeyPart;
 const recordFields = new Map<string, FieldReader>([
   ["origin.broker", (row) => row.origin.stream.broker],
   ["origin.channel", (row) => row.origin.stream.channel],
-  ["record.channel", (row) => row.channel],
+  // As in digests, inhibitions and templates.
+  ["tocsin.site", (row) => row.origin.stream.broker],
+  ["tocsin.channel", (row) => row.channel],
 ]);
 
 export const isRecordField = (field: string): boolean => recordFields.has(field);

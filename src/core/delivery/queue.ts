@@ -1,1 +1,0 @@
-export { Queue } from "../../protocol/queue.js";
