@@ -80,6 +80,14 @@ export class Play {
       ...more,
     });
     if (this.#chance(0.1)) return ["started", "done"].map((type) => event(type, { subject: `job${serial}` }));
+    // The raise overtakes the clear on a link, and no later event of the key puts right what that does.
+    if (this.#chance(0.05)) {
+      const alarmkey = `plant/${name}/once${serial}`;
+      return [
+        event("up", { alarmkey, alarmstate: "cleared", severitynumber: 9 }),
+        event("down", { alarmkey, severitynumber: 21 }),
+      ];
+    }
     // A lot is too small for a digest to leave any of its events out.
     if (this.#chance(0.5)) return event("reading", { data: { lot: Math.floor(serial / 10) } });
     return event("link", {
