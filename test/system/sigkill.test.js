@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { connect } from "../../dist/client/index.js";
 import { eventually } from "../support/eventually.js";
+import { Ledger } from "../support/ledger.js";
 import { serve } from "../support/serve.js";
 
 const seed = Number(process.env.TOCSIN_TEST_SEED ?? 1);
@@ -45,33 +46,6 @@ function publisher(name, send) {
   return { acknowledged, stop };
 }
 
-/** What one subscription's consumer has seen. */
-class Ledger {
-  seen = new Set();
-  confirmed = new Set();
-  repeatedAfterConfirmation = [];
-  /** Each answer's deliveries were made at some time between `asked` and `answered`. */
-  answers = [];
-
-  receive(id) {
-    if (this.confirmed.has(id)) this.repeatedAfterConfirmation.push(id);
-    this.seen.add(id);
-  }
-
-  /** The furthest that any run of answers went over what `allowed` gives for its length. */
-  worstExcess(allowed) {
-    let worst = Number.NEGATIVE_INFINITY;
-    for (const [index, { asked }] of this.answers.entries()) {
-      let total = 0;
-      for (const { answered, count } of this.answers.slice(index)) {
-        total += count;
-        worst = Math.max(worst, total - allowed(answered - asked));
-      }
-    }
-    return worst;
-  }
-}
-
 /** The answer, or undefined if the broker was down or died first. */
 async function attempt(broker, path, body) {
   const answer = await broker.request("POST", path, body).catch(() => sleep(25));
@@ -86,21 +60,19 @@ async function pullUntil(signal, broker, name, ledger) {
     if (answer?.body.finished && answer.body.items.length === 0) await sleep(100);
     if (!answer?.body.items.length) continue;
     const { items } = answer.body;
-    ledger.answers.push({ asked, answered: performance.now(), count: items.length });
-    for (const { event } of items) ledger.receive(event.id);
+    ledger.receiveAll(items, asked);
     const receipts = items.map(({ receipt }) => receipt);
     if (!(await attempt(broker, `/v1/subscriptions/${name}/ack`, { receipts }))) continue;
-    for (const { event } of items) ledger.confirmed.add(event.id);
+    for (const item of items) ledger.confirm(item);
   }
 }
 
 async function stream(client, name, ledger) {
   for await (const delivery of client.consume(name)) {
-    const { id } = delivery.event;
-    ledger.receive(id);
+    ledger.receive(delivery, Number.POSITIVE_INFINITY);
     // An acknowledgement that a kill cuts off promises nothing.
     delivery.ack().then(
-      () => ledger.confirmed.add(id),
+      () => ledger.confirm(delivery),
       () => {},
     );
   }
