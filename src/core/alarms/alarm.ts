@@ -1,10 +1,10 @@
 import type { AlarmEnding, AlarmState, Transition } from "../../protocol/alarm.js";
-import type { CloudEvent } from "../../protocol/event.js";
 import { limits } from "../../protocol/limits.js";
 import { detached } from "../events/excerpt.js";
 import type { Facts } from "../log/draft.js";
 import type { Entry } from "../log/entry.js";
 import { type AlarmAction, compareStamps, type Stamp } from "./action.js";
+import { AlarmFacts } from "./alarm-facts.js";
 import type { AlarmPolicy } from "./settings.js";
 
 export interface Note {
@@ -161,22 +161,7 @@ export class AlarmRecord {
 
   /** Its latest firing event, as filters read it. */
   facts(): Facts {
-    const { text, severity, key: alarmkey } = this;
-    const event = JSON.parse(text) as CloudEvent;
-    const { type, source } = event;
-    const subject = this.subject || undefined;
-    return {
-      text,
-      event,
-      type,
-      source,
-      subject,
-      severity,
-      alarmkey,
-      cleared: false,
-      time: undefined,
-      expires: undefined,
-    };
+    return new AlarmFacts(this.text, this.key, this.subject || undefined, this.severity);
   }
 
   /** The rule of key-order.ts, so that an alarm and a consumer of its events end in the same state. */
