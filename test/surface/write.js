@@ -1,5 +1,11 @@
-// `npm run surface`: writes the snapshots of the public surface. Whatever leaves them breaks a promise.
-import { writeFileSync } from "node:fs";
+// `npm run surface`: pins the public surface, and this version's store. What leaves them breaks a promise.
+import { existsSync, writeFileSync } from "node:fs";
+import { version } from "../../dist/server/version.js";
 import { describeSurface, root } from "./describe.js";
+import { stores, writeStore } from "./store.js";
 
 for (const [path, text] of Object.entries(await describeSurface())) writeFileSync(new URL(path, root), text);
+
+// A store that has been written is never written again.
+const folder = new URL(`${version}/`, stores);
+if (!existsSync(folder)) await writeStore(folder);
