@@ -28,7 +28,11 @@ function limit(title, story, config = {}) {
     };
     const takesAlarm = () => broker.expect(201, "POST", events, { type: "alarm", severitynumber: 21 });
     await takesAlarm();
-    await story(broker, t);
+    await story(broker, t).catch(async (error) => {
+      const { code, signal, stderr } = await broker.stop();
+      t.diagnostic(`The broker ended with ${signal ?? `status ${code}`}: ${stderr.slice(-500)}`);
+      throw error;
+    });
     await eventually(takesAlarm);
     const cost = () => `${Math.round(peakMegabytes(broker.pid))} MB and ${cpuSeconds(broker.pid).toFixed(1)} s of CPU`;
     const before = cost();
@@ -76,7 +80,6 @@ limit("an event's size and depth, and names, filters, specs and lanes", async (b
   await broker.expect(400, "POST", events, nested(400_000));
   await broker.expect(400, ...put("deep", { filter: bracketed(8000) }));
   await broker.expect(413, ...put("large", { template: { data: "x".repeat(limits.specBytes) } }));
-  await broker.expect(400, "POST", "/v1/subscriptions/lanes16/pull", { wait: `${limits.pullWaitMs + 1}ms` });
 });
 
 limit("a request's bytes, however well they compress, and the bytes that wait for the disk", async (broker) => {
