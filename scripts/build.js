@@ -61,6 +61,7 @@ function compile(digest) {
   rmSync(staging, { recursive: true, force: true });
   run(process.execPath, [join(root, "node_modules", "typescript", "bin", "tsc"), "--outDir", staging]);
   run(process.execPath, [join(root, "scripts", "bundle-console.js"), join(staging, "console")]);
+  run(process.execPath, [join(root, "scripts", "bundle-program.js"), staging]);
   writeFileSync(join(staging, stampName), digest);
   rmSync(join(root, "dist"), { recursive: true, force: true });
   renameSync(staging, join(root, "dist"));

@@ -86,6 +86,8 @@ const root = fileURLToPath(new URL("..", import.meta.url));
 const copy = scratch();
 for (const part of ["bench", "bin", "dist", "test", "package.json"])
   cpSync(join(root, part), join(copy, part), { recursive: true });
+// The command is to run the modules that get broken, and not their bundle.
+writeFileSync(join(copy, "bin", "tocsin.js"), 'import "../dist/cli/main.js";');
 symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
 
 function tryOut([, file, text, replacement, check, complaint]) {

@@ -11,12 +11,14 @@ export class SendWindow {
     this.#quickestMs = Math.min(this.#quickestMs, tookMs);
     const queued = tookMs > this.#quickestMs + 150;
     const size = queued ? this.size - length / 2 : this.size + (length >= this.size / 8 ? length : 0);
-    this.size = Math.min(1024 * KiB, Math.max(8 * KiB, size));
+    // Only a long round trip needs a large window. Near the broker it would just be a queue.
+    const most = Math.min(1024, Math.max(256, 32 * this.#quickestMs)) * KiB;
+    this.size = Math.min(most, Math.max(8 * KiB, size));
   }
 }
 
 const least = 2;
-const prefetchLength = 4096 * KiB;
+const prefetchLength = 1024 * KiB;
 
 /** How many deliveries to hold: twice what the application takes in a tenth of a second and a round trip. */
 export class PrefetchWindow {

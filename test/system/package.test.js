@@ -79,6 +79,10 @@ test("first builds that run at once, after one that was killed, all end with a w
   symlinkSync(join(root, "node_modules"), join(checkout, "node_modules"));
   mkdirSync(join(checkout, "src"));
   writeFileSync(join(checkout, "src", "answer.ts"), "export const answer: number = 42;");
+  for (const entry of ["console/main.tsx", "console/styles/index.css", "cli/main.ts"]) {
+    mkdirSync(join(checkout, "src", entry, ".."), { recursive: true });
+    writeFileSync(join(checkout, "src", entry), "");
+  }
   const gone = await succeed([process.execPath, "-p", "process.pid"]);
   writeFileSync(join(checkout, ".build-lock"), gone);
 

@@ -1,6 +1,6 @@
 import type { Entry } from "../../core/log/entry.js";
 
-const budgetBytes = 6 * 1024 * 1024;
+const budgetBytes = 2 * 1024 * 1024;
 /** While nobody reads, it holds so little that entries die young, which spares the garbage collector. */
 const unreadBytes = 512 * 1024;
 /** Roughly what an entry takes in memory beyond its text. */
