@@ -19,6 +19,7 @@ const flags = [
   "--test",
   "--test-reporter=spec",
   "--test-timeout=300000",
-  `--test-concurrency=${availableParallelism()}`,
+  // One more than the cores, since many tests only wait for other processes.
+  `--test-concurrency=${availableParallelism() + 1}`,
 ];
 process.exit(spawnSync(process.execPath, [...flags, ...files], { cwd: root, stdio: "inherit" }).status ?? 1);
