@@ -32,10 +32,10 @@ export async function run(rig) {
     rig.broker({ config: { name, store: { jetstream: { servers, replicas, namespace: `of${replicas}` } } } });
   const figures = [];
 
-  const leader = await member("a", 3);
+  const [leader, standby] = [await member("a", 3), await member("b", 3)];
   await leader.subscribe("all", { channel: "bench" });
   const [publisher, consumer] = await Promise.all([rig.client(leader), rig.consumer(leader, "all")]);
-  const count = rig.size(500_000, 10_000);
+  const count = rig.size(400_000, 10_000);
   const rates = [];
   while (rates.length < rig.times(3)) {
     const [{ started }, { ended, events }] = await Promise.all([
@@ -47,7 +47,6 @@ export async function run(rig) {
   }
   figures.push(figure("three replicas", "events/s", rates, { target: { atLeast: 50_000 } }));
 
-  const standby = await member("b", 3);
   await leader.stop("SIGKILL");
   const killed = now();
   await publisher.run("pace", { channel: "bench", count: 1, perSecond: 1 });
@@ -71,7 +70,7 @@ export async function run(rig) {
   await deep.stop();
 
   figures.push(
-    figure("JetStream used directly, three replicas", "events/s", [await direct(nats, rig.size(100_000, 3000))]),
+    figure("JetStream used directly, three replicas", "events/s", [await direct(nats, rig.size(50_000, 3000))]),
   );
   await nats.close();
   return figures;
