@@ -19,6 +19,7 @@ import type {
 import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
 import type { Grant } from "./access/credential.js";
 import type { Actor } from "./actor.js";
+import type { Whereabouts } from "./cluster/whereabouts.js";
 import type { Health } from "./health.js";
 import type { Intents, LastValue } from "./intents.js";
 import type { Follower } from "./log/log.js";
@@ -84,8 +85,11 @@ export interface ChannelsApi {
     publisher: string,
     writer?: Writer<State>,
   ): Promise<Published>;
-  /** Stages run in the order added, on everything given to `publish`. */
-  addAdmission(stage: AdmissionStage): void;
+  /**
+   * Stages run in the order added, on everything given to `publish`. `bearsOn` says whether one may just now act on what
+   * clients publish to a channel, which in a cluster then stays with the leader.
+   */
+  addAdmission(stage: AdmissionStage, bearsOn?: (channel: string) => boolean): void;
   /** Call it before the broker starts or in `Kind.open`, to be shown again what a crash may have cost. */
   follow(follower: Follower): Cancel;
   /** The state that a writer last committed to a channel. */
@@ -285,6 +289,8 @@ export interface BrokerApi {
   readonly health: Health;
   readonly post: Post;
   readonly intents: Intents;
+  /** In a cluster: which broker serves each channel and subscription. */
+  readonly whereabouts: Whereabouts | undefined;
   /** The latest runs on this store, oldest first. The last is the present one. */
   readonly epochs: readonly Epoch[];
   /** The positions given so far, in all channels together. Only a restore makes it smaller. */
@@ -293,8 +299,10 @@ export interface BrokerApi {
   random(): number;
   /** A new random id for an event. */
   newId(): string;
-  /** Publishes the broker's own event on a `tocsin.` channel. A failure is logged, never thrown. */
-  announce(channel: string, event: EventInput): Promise<void>;
+  /** Publishes the broker's own event on a `tocsin.` channel. It says whether that is stored, and never throws. */
+  announce(channel: string, event: EventInput): Promise<boolean>;
+  /** Of every broker of its cluster. */
+  addresses(): string[];
   info(): BrokerInfo;
   status(): Promise<BrokerStatus>;
 }

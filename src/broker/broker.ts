@@ -1,4 +1,5 @@
 import { admitValue } from "../core/events/admit.js";
+import type { Draft } from "../core/log/draft.js";
 import type { EventInput } from "../protocol/event.js";
 import { limits } from "../protocol/limits.js";
 import { nextEpoch } from "../protocol/origin.js";
@@ -11,10 +12,14 @@ import { didYouMean, either, quote } from "../protocol/wording.js";
 import type { BrokerApi, Declared, Epoch, StateApi } from "./api.js";
 import { Catalog } from "./catalog.js";
 import { Channels } from "./channels.js";
+import { Steward } from "./cluster/steward.js";
+import type { Whereabouts } from "./cluster/whereabouts.js";
+import type { Workings } from "./cluster/workings.js";
 import type { Plugin } from "./extensions.js";
 import { Health } from "./health.js";
 import { Intents } from "./intents.js";
 import type { Kind } from "./kind.js";
+import type { Claim } from "./log/appender.js";
 import { ChannelsKind } from "./log/channels-kind.js";
 import { Housekeeping } from "./log/housekeeping.js";
 import { Log } from "./log/log.js";
@@ -29,6 +34,7 @@ import type { Runtime } from "./runtime.js";
 import { Saver } from "./saver.js";
 import { type BrokerSettings, builtInPolicies } from "./settings.js";
 import { shortId } from "./short-id.js";
+import { recordLetters } from "./subscriptions/dead-letters.js";
 import { meterSubscriptions } from "./subscriptions/metrics.js";
 import { Registry } from "./subscriptions/registry.js";
 import { Subscriptions } from "./subscriptions/subscriptions.js";
@@ -67,7 +73,11 @@ export class Broker implements BrokerApi {
   readonly channels: Channels;
   readonly subscriptions: Subscriptions;
   readonly resources: Resources;
+  /** For the leader of a cluster. */
+  readonly steward: Steward | undefined;
+  whereabouts: Whereabouts | undefined;
   epochs: readonly Epoch[] = [];
+  protected readonly workings: Workings;
   readonly #runtime: Runtime;
   readonly #catalog: Catalog;
   readonly #log: Log;
@@ -80,7 +90,8 @@ export class Broker implements BrokerApi {
   constructor(private readonly parts: BrokerParts) {
     const { name, store, clock, logger, meters } = parts;
     [this.name, this.clock, this.logger, this.meters] = [name, clock, logger, meters];
-    const announce = (channel: string, event: EventInput): Promise<void> => this.announce(channel, event);
+    const announce = async (channel: string, event: EventInput): Promise<void> =>
+      void (await this.announce(channel, event));
     const saver = new Saver(store);
     this.health = new Health(name, logger, announce, saver);
     this.post = new Post(name);
@@ -91,26 +102,39 @@ export class Broker implements BrokerApi {
     };
     this.#catalog = new Catalog(parts.plugins, logger);
     this.#settings = this.#checked(parts.settings);
-    const runtime: Runtime = { ...parts, saver, health: this.health, settings: () => this.#settings, announce };
+    const runtime: Runtime = {
+      ...parts,
+      saver,
+      health: this.health,
+      settings: () => this.#settings,
+      announce,
+      bury: (channel, letters) => this.bury(channel, letters),
+      mayDeliver: () => this.mayDeliver(),
+    };
     this.#runtime = runtime;
 
     this.#log = new Log(runtime, {
-      reserve: (claim) => this.#housekeeping.space.reserve(claim),
+      reserve: (claim) => this.reserve(claim),
       failed: (error, events) => this.#housekeeping.space.failed(error, events),
     });
     this.channels = new Channels(this.#log, this.intents);
     const registry = new Registry(runtime, this.#log, this.channels, this.#catalog, this.intents);
-    this.#housekeeping = new Housekeeping(runtime, this.#log, registry.feeds);
-    this.resources = new Resources(runtime);
+    this.#housekeeping = new Housekeeping(runtime, this.#log, registry.debts);
+    const { space } = this.#housekeeping;
+    const kind = new SubscriptionsKind(registry, this.#catalog, () => this.#policies());
+    this.workings = { runtime, log: this.#log, channels: this.channels, registry, kind, space };
+    const steward = parts.cluster && new Steward(this.workings, parts.cluster);
+    [this.steward, this.whereabouts] = [steward, steward?.whereabouts];
+    this.resources = new Resources(runtime, (changed) => (changed === kind.kind ? undefined : steward?.reconsider()));
     this.subscriptions = new Subscriptions(registry, this.resources);
     const declared = (channel: string, spec: ChannelSpec): Promise<void> => {
       this.intents.channel(channel, spec);
       return registry.order(channel, spec.order === "causal");
     };
-    this.addKind(new ChannelsKind(runtime, this.#log, this.channels, this.#housekeeping, registry.feeds, declared));
-    this.addKind(new SubscriptionsKind(registry, this.#catalog, () => this.#policies()));
-    meterLog(meters, this.#log, this.#housekeeping.space);
-    meterSubscriptions(meters, registry);
+    this.addKind(new ChannelsKind(this.workings, this.#housekeeping, steward, declared));
+    this.addKind(kind);
+    meterLog(meters, this.#log, space);
+    meterSubscriptions(meters, registry, async () => (await steward?.figures()) ?? []);
     meters.collect("gauge", "warnings", "What is wrong with the broker itself.", [], () => [
       [{}, this.health.warnings.length],
     ]);
@@ -145,7 +169,8 @@ export class Broker implements BrokerApi {
 
   /** Closes the inputs, ends the consumers and refuses new events. Reads and acknowledgements still work. */
   drain(): Promise<void> {
-    this.#drained ??= this.resources.stop().then(() => this.channels.enter("draining"));
+    const stopped = (): Promise<void> => this.resources.stop().then(() => this.channels.enter("draining"));
+    this.#drained ??= this.steward ? this.steward.stop().then(stopped) : stopped();
     return this.#drained;
   }
 
@@ -176,19 +201,25 @@ export class Broker implements BrokerApi {
     return this.parts.random();
   }
 
-  announce(channel: string, event: EventInput): Promise<void> {
-    const record = async (): Promise<void> => {
+  announce(channel: string, event: EventInput): Promise<boolean> {
+    const record = async (): Promise<boolean> => {
       const defaults = { source: `/tocsin/${this.name}`, now: this.clock.now().wall, newId: this.parts.newId };
       await this.channels.record(channel, [admitValue(event, defaults)], "tocsin");
+      return true;
     };
     const recorded = record().catch((error: unknown) => {
       this.logger.warn(
         { channel, type: event.type, error: messageOf(error) },
         "One of the broker's own events was not stored",
       );
+      return false;
     });
     // At a start the log is shut until its callers have finished.
-    return this.channels.isStarting ? Promise.resolve() : recorded;
+    return this.channels.isStarting ? Promise.resolve(false) : recorded;
+  }
+
+  addresses(): string[] {
+    return this.parts.cluster?.members().map(({ url }) => url) ?? [];
   }
 
   info(): BrokerInfo {
@@ -201,7 +232,7 @@ export class Broker implements BrokerApi {
       sinks: sinks.names,
       matchers: matchers.names,
       kinds,
-      addresses: this.parts.cluster?.status().members.map(({ url }) => url) ?? [],
+      addresses: this.addresses(),
       limits,
     };
   }
@@ -213,8 +244,20 @@ export class Broker implements BrokerApi {
       started: formatTime(this.epochs.at(-1)?.started ?? 0),
       store: this.#housekeeping.space.status(),
       warnings: this.health.warnings,
-      ...(this.parts.cluster && { cluster: this.parts.cluster.status() }),
+      ...(this.steward && { cluster: this.steward.status() }),
     };
+  }
+
+  protected reserve(claim: Claim): Promise<void> | undefined {
+    return this.#housekeeping.space.reserve(claim);
+  }
+
+  protected bury(channel: string, letters: readonly Draft[]): Promise<unknown> {
+    return recordLetters(this.channels, channel, letters);
+  }
+
+  protected mayDeliver(): boolean {
+    return (this.parts.cluster?.leadsForMs ?? 1) > 0;
   }
 
   #policies(): string[] {

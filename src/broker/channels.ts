@@ -18,7 +18,7 @@ export class Channels implements ChannelsApi {
   #phase: "starting" | "open" | "draining" | "closed" = "starting";
   readonly #started: Promise<void>;
   #release: () => void = () => {};
-  readonly #stages: AdmissionStage[] = [];
+  readonly #stages = new Map<AdmissionStage, (channel: string) => boolean>();
   /** By channel: settles once the last publish that had to wait has joined the log's queue. */
   readonly #turns = new Map<string, Promise<unknown>>();
 
@@ -45,8 +45,13 @@ export class Channels implements ChannelsApi {
     this.#release();
   }
 
-  addAdmission(stage: AdmissionStage): void {
-    this.#stages.push(stage);
+  addAdmission(stage: AdmissionStage, bearsOn: (channel: string) => boolean = () => true): void {
+    this.#stages.set(stage, bearsOn);
+  }
+
+  /** Whether what clients publish to it is stored as it comes. */
+  isPlain(channel: string): boolean {
+    return !isOwnChannel(channel) && ![...this.#stages.values()].some((bearsOn) => bearsOn(channel));
   }
 
   async publish<State>(
@@ -140,7 +145,7 @@ export class Channels implements ChannelsApi {
 
   #admit(channel: string, drafts: readonly Draft[], actor: Actor): Routes | undefined {
     let routes: Routes | undefined;
-    for (const stage of this.#stages) {
+    for (const stage of this.#stages.keys()) {
       if (routes === undefined) {
         routes = stage(channel, drafts, actor);
         continue;

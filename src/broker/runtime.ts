@@ -1,3 +1,4 @@
+import type { Draft } from "../core/log/draft.js";
 import type { EventInput } from "../protocol/event.js";
 import type { Health } from "./health.js";
 import type { Clock } from "./ports/clock.js";
@@ -23,4 +24,8 @@ export interface Runtime {
   /** From 0 up to 1. */
   random(): number;
   announce(channel: string, event: EventInput): Promise<void>;
+  /** Stores dead letters. */
+  bury(channel: string, letters: readonly Draft[]): Promise<unknown>;
+  /** False whenever another broker of a cluster could have taken this one's subscriptions. */
+  mayDeliver(): boolean;
 }

@@ -41,7 +41,13 @@ function storeLines({ state, usedBytes, limitBytes, whenFull, heldBy, shed, refu
 
 function clusterLines({ members, streams }: ClusterStatus): string[] {
   return [
-    `Cluster ${members.map(({ name, url, state }) => `${name} (${state}, ${url})`).join(", ")}`,
+    ...members.map(({ name, url, state, channels, subscriptions }, index) => {
+      const owns =
+        channels + subscriptions > 0
+          ? `: ${counted(channels, "channel")}, ${counted(subscriptions, "subscription")}`
+          : "";
+      return `${index === 0 ? "Cluster" : "       "} ${name} (${state}, ${url})${owns}`;
+    }),
     ...streams.map(({ stream, depth, servers }) => {
       const held = servers.map(({ server, state }) => `${server} ${state}`).join(", ") || "NO ANSWER";
       return `        ${stream}, depth ${depth}: ${held}`;

@@ -34,7 +34,8 @@ export const jetstreamSpec = z.strictObject({
     .optional()
     .describe("Tells this cluster's streams from another's. Default tocsin."),
   advertise: brokerUrl.optional().describe("Where the other brokers and the clients reach this one."),
-  lease: checked(checkLease, "4s").optional().describe("How long a silent leader is waited for. Default 4s."),
+  lease: checked(checkLease, "4s").optional().describe("How long a silent broker is waited for. Default 4s."),
+  spread: z.boolean().optional().describe("Share channels and subscriptions among the brokers. Default true."),
   replaceAfter: period.optional().describe("How long a replica may be away before it is made elsewhere. Default 5m."),
   user: z.string().optional(),
   password: z.string().optional(),
@@ -85,6 +86,8 @@ export interface ReplicaStatus {
   state: "leader" | "current" | "behind" | "offline";
 }
 
+export const isSound = ({ state }: ReplicaStatus): boolean => state === "leader" || state === "current";
+
 export interface StreamStatus {
   stream: string;
   replicas: number;
@@ -103,7 +106,11 @@ export interface ReplicationStatus extends StreamStatus {
 export interface MemberStatus {
   name: string;
   url: string;
-  state: "leader" | "standby" | "down";
+  /** A deputy takes a share of the work. A standby only passes requests on. */
+  state: "leader" | "deputy" | "standby" | "down";
+  /** How many it owns. */
+  channels: number;
+  subscriptions: number;
 }
 
 export interface ClusterStatus {

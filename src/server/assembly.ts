@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { Relay } from "../adapters/http/relay.js";
 import { Egress } from "../adapters/network/egress.js";
 import { OidcProvider } from "../adapters/oidc/provider.js";
 import { systemClock } from "../adapters/system/clock.js";
@@ -29,6 +30,7 @@ interface Surroundings {
   readonly name: string;
   readonly store: Store;
   readonly cluster?: Cluster | undefined;
+  readonly relay?: Relay | undefined;
   readonly logger: Logger;
   readonly meters: Meters;
 }
@@ -53,6 +55,7 @@ export async function assemble(blueprint: Blueprint, surroundings: Surroundings)
     outbound: { egress: new Egress({ local: false }), directory },
     identity: access,
     authenticate: access.authenticate,
+    relay: surroundings.relay,
     isOpen: () => access.isOpen,
   };
   const parts: Part<Settings>[] = [rolesPart(access)];
@@ -74,6 +77,8 @@ export async function assemble(blueprint: Blueprint, surroundings: Surroundings)
 
 const ignore = (): void => {};
 
+export const noMeters: Meters = { counter: () => ignore, histogram: () => ignore, collect: ignore };
+
 /** A broker that can only check specs. It has no store, so it is harmless beside one that runs. */
 export async function assembleForChecking(blueprint: Blueprint): Promise<Assembly> {
   const refuse = (): Promise<never> => Promise.reject(new Error("Checking a config must not use the store."));
@@ -81,6 +86,6 @@ export async function assembleForChecking(blueprint: Blueprint): Promise<Assembl
     name: blueprint.settings.name ?? "tocsin",
     store: new Proxy({} as Store, { get: () => refuse }),
     logger: { debug: ignore, info: ignore, warn: ignore, error: ignore },
-    meters: { counter: () => ignore, histogram: () => ignore, collect: ignore },
+    meters: noMeters,
   });
 }

@@ -1,6 +1,7 @@
 import type { z } from "zod";
+import type { Upgrade } from "../adapters/http/port.js";
+import type { Relay } from "../adapters/http/relay.js";
 import type { Route } from "../adapters/http/route.js";
-import type { Upgrade } from "../adapters/http/server.js";
 import type { Outbound } from "../adapters/network/destination.js";
 import type { Identity } from "../broker/access/identity.js";
 import type { BrokerApi } from "../broker/api.js";
@@ -20,6 +21,8 @@ export interface Host {
   readonly identity: Identity;
   /** Follows a reload. */
   readonly authenticate: Authenticator;
+  /** In a cluster: the way to its other brokers. */
+  readonly relay: Relay | undefined;
   /** Whether it takes requests with no token, which it does only on loopback. Follows a reload. */
   isOpen(): boolean;
 }

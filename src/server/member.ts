@@ -1,9 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import { Front } from "../adapters/http/front.js";
+import { Port } from "../adapters/http/port.js";
 import { Relay } from "../adapters/http/relay.js";
 import { Journals } from "../adapters/jetstream/journals.js";
 import type { Holder } from "../adapters/jetstream/lease.js";
+import { apply, takeApplications } from "../adapters/jetstream/lines.js";
 import { Members } from "../adapters/jetstream/members.js";
 import { Nats, NatsError } from "../adapters/jetstream/nats.js";
 import { Overseer } from "../adapters/jetstream/overseer.js";
@@ -12,13 +16,15 @@ import { JetStreamStore } from "../adapters/jetstream/store.js";
 import { formatAddress } from "../adapters/network/address.js";
 import { bindError } from "../adapters/network/bind-error.js";
 import { createLog, type Log } from "../adapters/telemetry/logger.js";
+import type { Steward } from "../broker/cluster/steward.js";
 import { StoreError } from "../broker/ports/store.js";
 import type { Logger } from "../broker/ports/telemetry.js";
 import type { JetstreamSpec } from "../protocol/cluster.js";
 import { messageOf, TocsinError } from "../protocol/problem.js";
 import { parseDuration } from "../protocol/units.js";
+import { checkApplicant, Deputation, traitsOf } from "./deputation.js";
 import { refuseHalfMigrated } from "./migrate.js";
-import { type ConfigSource, keysNeedingRestart, makePlan, type Plan } from "./plan.js";
+import { type ConfigSource, keysNeedingRestart, type Plan, rereadPlan } from "./plan.js";
 import { localUrl, type Running, Service } from "./service.js";
 import { nameOfMachine } from "./settings.js";
 
@@ -29,15 +35,18 @@ const retryMs = 500;
 const isPassing = (error: unknown): boolean =>
   error instanceof NatsError || error instanceof StoreError || (error as TocsinError).kind === "unavailable";
 
-/** One broker of a cluster. It relays to the leader until its own turn comes, and again if it loses the lead. */
+/** One broker of a cluster. It is the leader's deputy until its own turn comes, and again if it loses the lead. */
 export class Member implements Running {
   url = "";
   readonly #log: Log;
   readonly #closing = new AbortController();
+  readonly #port: Port;
+  readonly #relay: Relay;
+  readonly #front: Front;
   #plan: Plan;
-  #port: number;
-  #relay: Relay | undefined;
   #service: Service | undefined;
+  #steward: Steward | undefined;
+  #deputation: Deputation | undefined;
   #running: Promise<void> = Promise.resolve();
 
   private constructor(
@@ -46,7 +55,10 @@ export class Member implements Running {
     private readonly cluster: JetstreamSpec,
   ) {
     this.#plan = first;
-    this.#port = first.address.port;
+    this.#port = new Port(first.tls);
+    this.#relay = new Relay(first.tls);
+    this.#front = new Front(this.#relay);
+    this.#port.desk = this.#front;
     this.#log = createLog(first.settings.log);
   }
 
@@ -69,21 +81,24 @@ export class Member implements Running {
 
   async reload(): Promise<string[]> {
     const service = this.#service;
-    const needRestart = await service?.reload();
-    const plan = await makePlan(this.source, this.first).catch((error: unknown) => {
-      this.logger.error({ error: messageOf(error) }, "The config was not reloaded, and the old one stays in force");
-      throw error;
-    });
+    const { plan, needRestart } = service
+      ? { needRestart: await service.reload(), plan: service.plan }
+      : await rereadPlan(this.source, this.first, this.#plan).catch((error: unknown) => {
+          this.logger.error({ error: messageOf(error) }, "The config was not reloaded, and the old one stays in force");
+          throw error;
+        });
     const fixed = keysNeedingRestart(this.first, plan);
     const sections = fixed.map((key) => key.split(".")[0] as string);
     const kept = Object.fromEntries(sections.map((key) => [key, this.first.settings[key]]));
-    const auth = plan.settings.auth ?? this.#plan.settings.auth;
     const tls = fixed.includes("tls") ? this.first.tls : plan.tls;
-    this.#plan = { ...plan, tls, settings: { ...plan.settings, ...kept, auth } };
-    if (tls) this.#relay?.setTls(tls);
+    const traits = traitsOf(this.#plan);
+    this.#plan = { ...plan, tls, settings: { ...plan.settings, ...kept } };
+    if (tls) this.#port.setTls(tls);
+    if (!isDeepStrictEqual(traits, traitsOf(this.#plan)))
+      await Promise.all([this.#steward?.dismiss(), this.#deputation?.end("leave")]);
     if (!service)
-      this.logger.info({ needRestart: fixed }, "The config was reloaded, and applies once this broker leads");
-    return needRestart ?? fixed;
+      this.logger.info({ needRestart }, "The config was reloaded, and most of it applies once this broker leads");
+    return needRestart;
   }
 
   close(): Promise<void> {
@@ -98,7 +113,7 @@ export class Member implements Running {
     let nats: Nats | undefined;
     let members: Members | undefined;
     try {
-      await this.#openRelay();
+      await this.#listen();
       const me = this.#identity();
       const ready = (): void => {
         hasStarted = true;
@@ -106,7 +121,6 @@ export class Member implements Running {
       };
       for (let complaint = ""; !signal.aborted; ) {
         try {
-          await this.#openRelay();
           nats ??= await Nats.connect(this.cluster, this.first.directory);
           members ??= new Members(nats, namespaceOf(this.cluster), me);
           await this.#takeTurn(new Journals(nats, this.cluster, me), members, ready);
@@ -116,13 +130,13 @@ export class Member implements Running {
           if (!hasStarted && (!isPassing(error) || performance.now() > deadline)) throw advised(error);
           if (complaint !== messageOf(error)) this.logger.warn({ error: messageOf(error) }, "The cluster is not ready");
           complaint = messageOf(error);
-          await this.#openRelay().catch(() => {});
           await sleep(retryMs);
         }
       }
     } finally {
       members?.leave();
-      await Promise.all([this.#closeRelay(), nats?.close()]);
+      this.#relay.close();
+      await Promise.all([this.#port.close(), nats?.close()]);
       this.#log.flush();
     }
   }
@@ -131,59 +145,91 @@ export class Member implements Running {
   async #takeTurn(journals: Journals, members: Members, ready: () => void): Promise<void> {
     const { signal } = this.#closing;
     await journals.create();
-    let followed: string | undefined;
-    await journals.lease.acquire((leader) => {
-      this.#relay?.follow(leader?.url);
-      if (!leader || leader.id === followed) return;
-      followed = leader.id;
-      this.logger.info({ leader: leader.name, url: leader.url, pid: process.pid }, "Standing by");
-      ready();
-    }, signal);
+    await this.#standBy(journals, members, ready);
     const store = await JetStreamStore.open(journals);
     await refuseHalfMigrated(store);
     const overseer = new Overseer(journals, store.homes, members);
-    const plan = { ...this.#plan, address: { ...this.first.address, port: this.#port } };
-    const service = await Service.start(this.source, plan, {
-      store,
-      cluster: overseer,
-      beforeListening: async (broker) => {
-        overseer.start(broker, this.name);
-        await this.#closeRelay();
-      },
-    }).catch((error: unknown) => {
+    let stopAdmitting = (): void => {};
+    try {
+      const service = await Service.start(this.source, this.#plan, {
+        store,
+        cluster: overseer,
+        relay: this.#relay,
+        portFor: ({ broker, access }) => {
+          const steward = broker.steward as Steward;
+          const { whereabouts } = steward;
+          this.#steward = steward;
+          overseer.start(broker);
+          const { nats, lease } = journals;
+          stopAdmitting = takeApplications(
+            nats.connection,
+            namespaceOf(this.cluster),
+            lease.me.id,
+            (applicant, line) => {
+              checkApplicant(applicant, this.#plan);
+              return steward.admit(applicant, line, access.authenticate);
+            },
+          );
+          return { port: this.#port, serve: (desk) => this.#front.serve(desk && { desk, whereabouts }) };
+        },
+      });
+      this.#service = service;
+      ready();
+      await Promise.race([journals.lease.lost, sleepUntilAborted(signal)]);
+      if (!signal.aborted) this.logger.warn({}, "Another broker has taken the lead");
+    } finally {
+      stopAdmitting();
       overseer.stop();
-      throw error;
-    });
-    this.#service = service;
-    ready();
-    await Promise.race([journals.lease.lost, sleepUntilAborted(signal)]);
-    if (!signal.aborted) this.logger.warn({}, "Another broker has taken the lead");
-    this.#service = undefined;
-    overseer.stop();
+    }
+    const service = this.#service;
+    this.#service = this.#steward = undefined;
     await service.close();
+  }
+
+  /** Resolves once this broker has the lease. */
+  async #standBy({ nats, lease }: Journals, members: Members, ready: () => void): Promise<void> {
+    const { signal } = this.#closing;
+    const deputation = new Deputation({
+      me: lease.me,
+      port: this.#port,
+      front: this.#front,
+      relay: this.#relay,
+      logger: this.logger,
+      plan: () => this.#plan,
+      addresses: () => members.list().map(({ url }) => url),
+      apply: ({ id }, applicant) => apply(nats.connection, namespaceOf(this.cluster), id, applicant),
+    });
+    this.#deputation = deputation;
+    let followed: string | undefined;
+    try {
+      await lease.acquire((leader) => {
+        this.#front.follow(leader?.url);
+        const answered = deputation.follow(leader);
+        if (!leader || leader.id === followed) return;
+        followed = leader.id;
+        this.logger.info({ leader: leader.name, url: leader.url, pid: process.pid }, "Standing by");
+        void answered.then(ready);
+      }, signal);
+    } finally {
+      this.#deputation = undefined;
+      await deputation.end(signal.aborted ? "leave" : "stop");
+    }
   }
 
   #identity(): Holder {
     const { address, tls } = this.first;
     const host = address.host === "0.0.0.0" || address.host === "::" ? hostname() : address.host;
-    const url = this.cluster.advertise ?? `${tls ? "https" : "http"}://${formatAddress({ host, port: this.#port })}`;
+    const url =
+      this.cluster.advertise ?? `${tls ? "https" : "http"}://${formatAddress({ host, port: this.#port.number })}`;
     return { id: randomUUID(), name: this.name, url, leaseMs: parseDuration(this.cluster.lease ?? "4s") };
   }
 
-  async #openRelay(): Promise<void> {
-    if (this.#relay) return;
-    const address = { ...this.first.address, port: this.#port };
-    const relay = new Relay(this.#plan.tls);
-    this.#port = await relay.listen(address).catch((error: NodeJS.ErrnoException) => {
+  async #listen(): Promise<void> {
+    const { address } = this.first;
+    await this.#port.listen(address, this.logger).catch((error: NodeJS.ErrnoException) => {
       throw bindError(error, "TCP", address);
     });
-    this.#relay = relay;
-    this.url = localUrl(this.first, this.#port);
-  }
-
-  async #closeRelay(): Promise<void> {
-    await this.#relay?.close();
-    this.#relay = undefined;
+    this.url = localUrl(this.first, this.#port.number);
   }
 }
 

@@ -79,6 +79,19 @@ export async function makePlan(source: ConfigSource, running?: Plan): Promise<Pl
   );
 }
 
+/** The plan for a reload, and those of its changed keys that wait for a restart. */
+export async function rereadPlan(
+  source: ConfigSource,
+  first: Plan,
+  inForce: Plan,
+): Promise<{ plan: Plan; needRestart: string[] }> {
+  const read = await makePlan(source, first);
+  // A file that is caught empty or half written must not open the broker to everyone.
+  const auth = read.settings.auth ?? inForce.settings.auth;
+  const plan = { ...read, settings: { ...read.settings, auth } };
+  return { plan, needRestart: [...keysNeedingRestart(first, plan), ...(auth === read.settings.auth ? [] : ["auth"])] };
+}
+
 /** The keys that differ between two plans, and that only a restart can change. */
 export function keysNeedingRestart(running: Plan, next: Plan): string[] {
   const keys = [...fixedKeys, ...features.flatMap(({ needRestart }) => needRestart ?? [])];

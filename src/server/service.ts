@@ -1,10 +1,10 @@
-import { type HttpServer, startHttp } from "../adapters/http/server.js";
+import type { Relay } from "../adapters/http/relay.js";
+import { type HttpServer, type SharedPort, startHttp } from "../adapters/http/server.js";
 import { formatAddress, isLoopback } from "../adapters/network/address.js";
 import { bindError } from "../adapters/network/bind-error.js";
 import { openSqliteStore } from "../adapters/sqlite/store.js";
 import { createLog, type Log } from "../adapters/telemetry/logger.js";
 import { PrometheusMeters } from "../adapters/telemetry/meters.js";
-import type { BrokerApi } from "../broker/api.js";
 import type { Cluster } from "../broker/ports/cluster.js";
 import type { Store } from "../broker/ports/store.js";
 import type { Logger } from "../broker/ports/telemetry.js";
@@ -12,7 +12,7 @@ import { messageOf, TocsinError } from "../protocol/problem.js";
 import { type Assembly, assemble } from "./assembly.js";
 import { settleName } from "./broker-name.js";
 import type { Endpoints } from "./feature.js";
-import { type ConfigSource, keysNeedingRestart, makePlan, type Plan } from "./plan.js";
+import { type ConfigSource, type Plan, rereadPlan } from "./plan.js";
 import { version } from "./version.js";
 
 const shortToken = 16;
@@ -31,7 +31,9 @@ export interface Running {
 export interface Lead {
   readonly store: Store;
   readonly cluster: Cluster;
-  beforeListening(broker: BrokerApi): Promise<void>;
+  readonly relay: Relay;
+  /** Called once the broker has started. */
+  portFor(assembly: Assembly): SharedPort;
 }
 
 /** Where this machine reaches the main port. */
@@ -87,6 +89,10 @@ export class Service implements Running {
     return this.#assembly?.broker.name ?? "";
   }
 
+  get plan(): Plan {
+    return this.#inForce;
+  }
+
   reload(): Promise<string[]> {
     return this.#inTurn(async () => {
       if (!this.#ready) throw new TocsinError("unavailable", "The broker has stopped.");
@@ -126,6 +132,7 @@ export class Service implements Running {
         name,
         store,
         cluster: lead?.cluster,
+        relay: lead?.relay,
         logger,
         meters: this.#meters,
       });
@@ -137,18 +144,21 @@ export class Service implements Running {
     await access.open(broker);
     await broker.start(declared);
     for (const part of parts) if (part.endpoints) this.#endpoints.push(await part.endpoints(broker));
-    await lead?.beforeListening(broker);
-    this.#http = await startHttp(broker, {
-      ...address,
-      tls,
-      authenticate: access.authenticate,
-      allowedHosts: settings.allowedHosts,
-      allowedOrigins: settings.allowedOrigins,
-      metrics: () => this.#meters.scrape(),
-      ready: () => this.#ready && (lead?.cluster.isLeading ?? true),
-      routes: this.#endpoints.flatMap(({ routes }) => routes ?? []),
-      upgrades: Object.assign({}, ...this.#endpoints.map(({ upgrades }) => upgrades)),
-    }).catch((error: NodeJS.ErrnoException) => {
+    this.#http = await startHttp(
+      broker,
+      {
+        ...address,
+        tls,
+        authenticate: access.authenticate,
+        allowedHosts: settings.allowedHosts,
+        allowedOrigins: settings.allowedOrigins,
+        metrics: () => this.#meters.scrape(),
+        ready: () => this.#ready && (lead?.cluster.leadsForMs ?? 1) > 0,
+        routes: this.#endpoints.flatMap(({ routes }) => routes ?? []),
+        upgrades: Object.assign({}, ...this.#endpoints.map(({ upgrades }) => upgrades)),
+      },
+      lead?.portFor(this.#assembly),
+    ).catch((error: NodeJS.ErrnoException) => {
       throw error.syscall ? bindError(error, "TCP", address) : error;
     });
     this.url = localUrl(this.first, this.#http.port);
@@ -171,9 +181,7 @@ export class Service implements Running {
   }
 
   async #reload(): Promise<string[]> {
-    const read = await makePlan(this.source, this.first);
-    // A file that is caught empty or half written must not open the broker to everyone.
-    const next = { ...read, settings: { ...read.settings, auth: read.settings.auth ?? this.#inForce.settings.auth } };
+    const { plan: next, needRestart } = await rereadPlan(this.source, this.first, this.#inForce);
     try {
       await this.#apply(next);
     } catch (error) {
@@ -184,7 +192,7 @@ export class Service implements Running {
       throw next.locate(error);
     }
     this.#inForce = next;
-    return [...keysNeedingRestart(this.first, next), ...(next.settings.auth === read.settings.auth ? [] : ["auth"])];
+    return needRestart;
   }
 
   async #apply({ settings, declared, tls }: Plan): Promise<void> {

@@ -45,7 +45,7 @@ test(
     assert.equal((await ask(b, "GET", "/v1/channels/net/events")).text, before);
     assert.equal((await ask(b, "GET", "/v1/info", undefined, { authorization: "" })).status, 401);
     assert.deepEqual((await ask(b, "GET", "/v1/info")).body.addresses, [a.url, b.url]);
-    assert.match(await cliFor(b).ok(["status"]), /Broker +hq.*Cluster a \(leader.* b \(standby.*moved_state, depth 2/s);
+    assert.match(await cliFor(b).ok(["status"]), /Broker +hq.*Cluster a \(leader.* b \(deputy.*moved_state, depth 2/s);
     assert.equal((await a.stop()).code, 0);
     const published = await ask(b, "POST", "/v1/channels/net/events", [
       { ...large, source: "/hq" },
@@ -106,7 +106,7 @@ test("the example starts a cluster with one command", needsNats, async (t) => {
   const { child, output, ended } = launch([process.execPath, "examples/cluster.mjs"]);
   t.after(() => child.kill() && ended);
   const [, url] = await eventually(() => /Tocsin b is listening on (\S+),/.exec(output.stdout).slice(), patienceMs);
-  assert.match((await tocsin(["status", "--url", url])).stdout, /a \(leader.*b \(standby/);
+  assert.match((await tocsin(["status", "--url", url])).stdout, /a \(leader.*b \(deputy/);
 });
 
 test("an embedded broker refuses replication, and says what it needs", async (t) => {

@@ -82,9 +82,12 @@ export class Dispatcher {
     this.#open.delete(exchange);
   }
 
-  /** Ends waiting pulls and streams, and resolves once every request in progress has been answered. */
-  async drain(): Promise<void> {
+  /** Ends waiting pulls and streams, and resolves once every request in progress has been answered or cut off. */
+  async drain(graceMs: number): Promise<void> {
     this.#closing = true;
+    setTimeout(() => {
+      for (const { request } of this.#open) request.socket.destroy();
+    }, graceMs).unref();
     for (const exchange of this.#open) wrapUp(exchange);
     // A Set's iterator also visits what is added meanwhile.
     for (const exchange of this.#open) await exchange.over;

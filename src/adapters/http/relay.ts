@@ -1,128 +1,102 @@
-import { once } from "node:events";
-import { Agent, type ClientRequest, createServer, type IncomingMessage, request, type ServerResponse } from "node:http";
-import {
-  createServer as createSecureServer,
-  Agent as SecureAgent,
-  Server as SecureServer,
-  request as secureRequest,
-} from "node:https";
-import { type AddressInfo, isIP, type Socket } from "node:net";
+import { Agent, type ClientRequest, type IncomingMessage, request, type ServerResponse } from "node:http";
+import { Agent as SecureAgent, request as secureRequest } from "node:https";
+import { isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import { rootCertificates } from "node:tls";
-import { limits } from "../../protocol/limits.js";
 import { TocsinError } from "../../protocol/problem.js";
-import { problemReply, refuseUnreadable } from "./problems.js";
-import type { Tls } from "./server.js";
+import type { Tls } from "./port.js";
+import { problemReply } from "./problems.js";
 
-/** Marks a request that has been passed on once, so that two brokers cannot pass it back and forth. */
-const relayed = "tocsin-relayed";
-const hopByHop = ["connection", "keep-alive", "transfer-encoding"];
+/** Counts how often a request has been passed on, so that brokers cannot pass it round for ever. */
+const hopsHeader = "tocsin-relayed";
+/** The brokers hear of a move one after another, so a request can take a few wrong turns. */
+const mostHops = 6;
+const hopByHop = ["connection", "keep-alive", "transfer-encoding", "upgrade"];
 
-/** The main port of a broker that does not lead. It passes everything to the one that does, which makes every check. */
+const lessHopByHop = <Value>(headers: Record<string, Value>): Record<string, Value> =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !hopByHop.includes(name)));
+
+export function refuse(asked: IncomingMessage, answer: ServerResponse, { problem }: TocsinError): void {
+  if (answer.headersSent) return void answer.destroy();
+  const { status, headers, body } = problemReply(problem);
+  asked.unpipe().resume();
+  answer.writeHead(status, headers).end(body);
+}
+
+/** Passes requests to another broker of the cluster, which makes every check. */
 export class Relay {
-  #leader: URL | undefined;
-  readonly #server;
   readonly #agents;
-  readonly #sockets = new Set<Socket>();
-  /** Ends what is under way with the present leader. */
-  readonly #underWay = new Set<() => void>();
+  /** What ends each request or tunnel that is under way, with the URL of the broker that has it. */
+  readonly #underWay = new Map<() => void, string>();
 
   constructor(tls: Tls | undefined) {
-    const settings = { maxHeaderSize: limits.headerBytes, requestTimeout: 0, keepAliveTimeout: 75_000, noDelay: true };
-    this.#server = tls ? createSecureServer({ ...settings, ...tls }) : createServer(settings);
-    this.#server.maxConnections = limits.connections;
     // Brokers that share a certificate, or the authority at the end of its chain, trust each other.
     const trust = tls && { ca: [...rootCertificates, tls.cert] };
     const pool = { keepAlive: true, timeout: 60_000 };
     this.#agents = { plain: new Agent(pool), secure: new SecureAgent({ ...pool, ...trust }) };
-    this.#server
-      .on("connection", (socket: Socket) => this.#sockets.add(socket.on("close", () => this.#sockets.delete(socket))))
-      .on("clientError", refuseUnreadable)
-      .on("request", (asked: IncomingMessage, answer: ServerResponse) => this.#pass(asked, answer))
-      .on("upgrade", (asked: IncomingMessage, socket: Duplex, head: Buffer) => this.#tunnel(asked, socket, head));
   }
 
-  /** Resolves with the port. */
-  async listen(address: { host: string; port: number }): Promise<number> {
-    await once(this.#server.listen({ ...address, backlog: 4096 }), "listening");
-    return (this.#server.address() as AddressInfo).port;
+  /** How to go on to a broker with something that was asked here. Undefined if it has been passed on too often. */
+  optionsFor(url: string, { headers }: IncomingMessage) {
+    const hops = (Number(headers[hopsHeader]) || 0) + 1;
+    if (hops > mostHops) return undefined;
+    const { protocol, hostname } = new URL(url);
+    // The certificate is checked against that broker's own name, and not against the Host that the client sent.
+    const servername = isIP(hostname.replace(/^\[|\]$/g, "")) ? "" : hostname;
+    const way = protocol === "http:" ? { agent: this.#agents.plain } : { agent: this.#agents.secure, servername };
+    return { ...way, headers: { [hopsHeader]: String(hops), ...(headers.host && { host: headers.host }) } };
   }
 
-  setTls(tls: Tls): void {
-    if (this.#server instanceof SecureServer) this.#server.setSecureContext(tls);
+  /** Ends all that waits for one broker. */
+  drop(url: string): void {
+    for (const [end, its] of this.#underWay) if (its === url) end();
   }
 
-  /** Undefined while nobody leads. */
-  follow(url: string | undefined): void {
-    const leader = url === undefined ? undefined : new URL(url);
-    if (leader?.href === this.#leader?.href) return;
-    this.#leader = leader;
-    for (const end of this.#underWay) end();
-  }
-
-  async close(): Promise<void> {
-    this.follow(undefined);
-    const closed = new Promise((resolve) => this.#server.close(resolve));
-    for (const socket of this.#sockets) socket.destroySoon();
-    setTimeout(() => this.#server.closeAllConnections(), 200).unref();
-    await closed;
+  close(): void {
+    for (const end of this.#underWay.keys()) end();
     for (const agent of Object.values(this.#agents)) agent.destroy();
   }
 
-  #open({ method, url, headers }: IncomingMessage, upgrade = false): ClientRequest | undefined {
-    const leader = this.#leader;
-    if (!leader || relayed in headers) return undefined;
-    const { connection: _, ...kept } = headers;
-    const options = { method, path: url, headers: { ...(upgrade ? headers : kept), [relayed]: "1" } };
-    if (leader.protocol === "http:") return request(leader, { ...options, agent: this.#agents.plain });
-    // The certificate is checked against the leader's own name, and not against the Host that the client sent.
-    const servername = isIP(leader.hostname.replace(/^\[|\]$/g, "")) ? "" : leader.hostname;
-    return secureRequest(leader, { ...options, servername, agent: this.#agents.secure });
-  }
-
-  #pass(asked: IncomingMessage, answer: ServerResponse): void {
-    if (asked.url === "/healthz")
-      return void answer.writeHead(200, { "content-type": "application/json" }).end('{"status":"ok"}');
-    const refuse = (detail: string): void => {
-      if (answer.headersSent) return void answer.destroy();
-      const { status, headers, body } = problemReply(new TocsinError("unavailable", detail).problem);
-      asked.unpipe().resume();
-      answer.writeHead(status, headers).end(body);
-    };
-    const onward = this.#open(asked);
-    if (!onward) return void refuse("No broker leads the cluster just now, and nothing was done. Try again.");
-    const end = (): void => void onward.destroy(new Error("it no longer leads"));
-    this.#underWay.add(end);
+  /** `url` is undefined while no broker leads. */
+  pass(url: string | undefined, asked: IncomingMessage, answer: ServerResponse): void {
+    const fail = (detail: string): void => refuse(asked, answer, new TocsinError("unavailable", detail));
+    const onward = url && this.#open(url, asked, false);
+    if (!url || !onward)
+      return void fail("No broker of the cluster can take this just now, and nothing was done. Try again.");
+    const end = (): void => void onward.destroy(new Error("it has lost its lease"));
+    this.#underWay.set(end, url);
     answer.on("close", () => this.#underWay.delete(end) && !answer.writableFinished && end());
     onward.on("error", ({ message }) => {
       if (answer.writableEnded) return;
-      refuse(`The cluster's leader did not answer (${message}). It may or may not have acted; try again.`);
+      fail(`Another broker of the cluster did not answer (${message}). It may or may not have acted; try again.`);
     });
+    onward.on("continue", () => answer.writeContinue());
     onward.on("response", (reply) => {
-      const headers = Object.entries(reply.headers).filter(([name]) => !hopByHop.includes(name));
-      answer.writeHead(reply.statusCode ?? 502, Object.fromEntries(headers)).flushHeaders();
+      answer.writeHead(reply.statusCode ?? 502, lessHopByHop(reply.headers));
+      if (reply.headers["content-length"] === undefined) answer.flushHeaders();
       reply.on("error", () => answer.destroy()).pipe(answer);
     });
     asked.pipe(onward);
   }
 
-  #tunnel(asked: IncomingMessage, near: Duplex, head: Buffer): void {
-    const onward = this.#open(asked, true);
+  tunnel(url: string | undefined, asked: IncomingMessage, near: Duplex, head: Buffer): void {
+    const onward = url === undefined ? undefined : this.#open(url, asked, true);
     let far: Duplex | undefined;
     const end = (): void => {
       this.#underWay.delete(end);
       for (const side of [onward, near, far]) side?.destroy();
     };
     near.on("error", end).on("close", end);
-    if (!onward)
+    if (!url || !onward)
       return void near.end("HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\ncontent-length: 0\r\n\r\n");
-    this.#underWay.add(end);
+    this.#underWay.set(end, url);
     const begin = ({ statusCode, statusMessage, headers }: IncomingMessage): void => {
       const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
       near.write(`HTTP/1.1 ${statusCode} ${statusMessage}\r\n${lines.join("")}\r\n`);
     };
     onward.on("error", end).on("response", (refusal) => {
       delete refusal.headers["transfer-encoding"];
+      refusal.headers.connection = "close";
       begin(refusal);
       refusal.on("error", end).pipe(near);
     });
@@ -134,5 +108,15 @@ export class Relay {
       socket.pipe(near).pipe(socket);
     });
     onward.end();
+  }
+
+  #open(url: string, asked: IncomingMessage, isUpgrade: boolean): ClientRequest | undefined {
+    const options = this.optionsFor(url, asked);
+    if (!options) return undefined;
+    const { method, url: path, headers } = asked;
+    const framing = headers["transfer-encoding"] && { "transfer-encoding": headers["transfer-encoding"] };
+    const own = isUpgrade ? headers : { ...lessHopByHop(headers), ...framing };
+    const send = url.startsWith("http:") ? request : secureRequest;
+    return send(url, { ...options, method, path, headers: { ...own, ...options.headers } });
   }
 }

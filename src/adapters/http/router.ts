@@ -1,10 +1,11 @@
-import type { Server } from "node:http";
+import { createServer } from "node:http";
 import Fastify, { type FastifyReply, type FastifyRequest } from "fastify";
 import { limits } from "../../protocol/limits.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { quote } from "../../protocol/wording.js";
 import type { Dispatcher, Target } from "./dispatcher.js";
-import { noRouteReply, refuseUnreadable } from "./problems.js";
+import type { Desk } from "./port.js";
+import { noRouteReply } from "./problems.js";
 import type { Route } from "./route.js";
 
 /** Routes declare zod schemas, so Fastify's own compilers, which take long to load, are never needed. */
@@ -24,8 +25,8 @@ function spanningTarget(routes: readonly Route[], { method, url, query }: Fastif
   return undefined;
 }
 
-/** Makes `server` hand each request to the dispatcher, with the route that it is for. */
-export async function mountRoutes(server: Server, routes: readonly Route[], dispatcher: Dispatcher): Promise<void> {
+/** What hands each request to the dispatcher, with the route that it is for. */
+export async function routerOf(routes: readonly Route[], dispatcher: Dispatcher): Promise<Desk["request"]> {
   const dispatch = (request: FastifyRequest, reply: FastifyReply, target: Target): void => {
     reply.hijack();
     void dispatcher.dispatch(request.raw, reply.raw, target);
@@ -40,13 +41,12 @@ export async function mountRoutes(server: Server, routes: readonly Route[], disp
     });
 
   const app = Fastify({
-    serverFactory: (handler) =>
-      server.on("request", handler).on("checkContinue", handler).on("checkExpectation", handler),
+    // It never listens: the port does.
+    serverFactory: () => createServer(),
     routerOptions: { ignoreTrailingSlash: true, maxParamLength: limits.headerBytes },
     schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
     exposeHeadRoutes: false,
     frameworkErrors: fail,
-    clientErrorHandler: refuseUnreadable,
   });
   // The dispatcher reads a body itself, after the token is checked and within a budget.
   for (const method of ["POST", "PUT", "DELETE", "PATCH", "OPTIONS"]) {
@@ -72,4 +72,5 @@ export async function mountRoutes(server: Server, routes: readonly Route[], disp
     });
   }
   await app.ready();
+  return app.routing;
 }

@@ -40,7 +40,7 @@ export class Lease {
 
   constructor(
     private readonly journal: Journal,
-    private readonly me: Holder,
+    readonly me: Holder,
   ) {
     this.#note = JSON.stringify(me);
     this.lost = new Promise((resolve) => {
@@ -48,8 +48,8 @@ export class Lease {
     });
   }
 
-  get isHeld(): boolean {
-    return performance.now() < this.#heldUntil;
+  get heldForMs(): number {
+    return Math.max(0, this.#heldUntil - performance.now());
   }
 
   /** Waits for its turn. Meanwhile `seen` hears who leads, each time that they show it, and undefined if nobody does. */

@@ -1,4 +1,4 @@
-import type { MemberStatus } from "../../protocol/cluster.js";
+import type { Presence } from "../../broker/ports/cluster.js";
 import type { Holder } from "./lease.js";
 import type { Nats } from "./nats.js";
 
@@ -30,7 +30,7 @@ export class Members {
   }
 
   /** As the leader sees them. */
-  list(): MemberStatus[] {
+  list(): Presence[] {
     return Array.from(this.#heard, ([url, { name, silence }]) => ({
       name,
       url,

@@ -1,8 +1,8 @@
 import type { BrokerApi } from "../../broker/api.js";
-import type { Cluster } from "../../broker/ports/cluster.js";
+import type { Cluster, Presence } from "../../broker/ports/cluster.js";
 import {
-  type ClusterStatus,
   depthOf,
+  isSound,
   type ReplicaStatus,
   type ReplicationSpec,
   type ReplicationStatus,
@@ -34,11 +34,15 @@ export class Overseer implements Cluster {
   constructor(
     private readonly journals: Journals,
     private readonly homes: Homes,
-    private readonly members: Members,
+    private readonly roll: Members,
   ) {}
 
-  get isLeading(): boolean {
-    return this.journals.lease.isHeld;
+  get me(): Cluster["me"] {
+    return this.journals.lease.me;
+  }
+
+  get leadsForMs(): number {
+    return this.journals.lease.heldForMs;
   }
 
   async place(channel: string, spec: ReplicationSpec | undefined): Promise<void> {
@@ -53,28 +57,20 @@ export class Overseer implements Cluster {
     return { ...this.#statusOf(this.homes.home(channel).placement), movingBytes: this.homes.awayBytes(channel) };
   }
 
-  status(): ClusterStatus {
-    const streams = Array.from(this.journals.all.values(), ({ placement }) => this.#statusOf(placement));
-    return { members: this.members.list(), streams };
+  members(): Presence[] {
+    return this.roll.list();
   }
 
-  start(broker: BrokerApi, member: string): void {
+  streams(): StreamStatus[] {
+    return Array.from(this.journals.all.values(), ({ placement }) => this.#statusOf(placement));
+  }
+
+  start(broker: BrokerApi): void {
     const { taken } = this.journals.lease;
-    if (taken) this.members.missing(taken);
-    const data = { leader: member, takenFrom: taken?.name ?? null };
-    void broker.announce("tocsin.health", { type: "tocsin.cluster.led", subject: member, data });
-    broker.meters.collect("gauge", "cluster_members", "Brokers of the cluster.", ["state"], () =>
-      ["leader", "standby", "down"].map((state) => [
-        { state },
-        this.members.list().filter((one) => one.state === state).length,
-      ]),
-    );
-    broker.meters.collect("gauge", "cluster_replicas_missing", "Replicas that are not current.", ["stream"], () =>
-      this.status().streams.map(({ stream, replicas, servers }) => [
-        { stream },
-        replicas - servers.filter(isSound).length,
-      ]),
-    );
+    if (taken) this.roll.missing(taken);
+    const { name } = this.me;
+    const data = { leader: name, takenFrom: taken?.name ?? null };
+    void broker.announce("tocsin.health", { type: "tocsin.cluster.led", subject: name, data });
     this.homes.start();
     void this.#watch(broker);
   }
@@ -92,7 +88,7 @@ export class Overseer implements Cluster {
     const found = new Map<string, string>();
     await Promise.all(Array.from(this.journals.all.values(), ({ placement }) => this.#look(placement, found, broker)));
     if (this.#isStopped) return;
-    for (const { name, url, state } of this.members.list()) {
+    for (const { name, url, state } of this.members()) {
       if (state === "down") found.set(`cluster.broker/${url}`, `The broker ${name} at ${url} is down.`);
     }
     if (this.homes.failure)
@@ -106,10 +102,9 @@ export class Overseer implements Cluster {
   async #reportOutage(broker: BrokerApi): Promise<boolean> {
     const { lease } = this.journals;
     if (lease.outageBegan === undefined) return true;
-    const before = broker.channels.head("tocsin.health");
     const data = { from: formatTime(lease.outageBegan), to: formatTime(broker.clock.now().wall) };
-    await broker.announce("tocsin.health", { type: "tocsin.cluster.outage", severitynumber: severity.error, data });
-    if (broker.channels.head("tocsin.health") > before) lease.outageBegan = undefined;
+    const event = { type: "tocsin.cluster.outage", severitynumber: severity.error, data };
+    if (await broker.announce("tocsin.health", event)) lease.outageBegan = undefined;
     return lease.outageBegan === undefined;
   }
 
@@ -169,8 +164,6 @@ export class Overseer implements Cluster {
     await broker.announce("tocsin.health", { type: "tocsin.cluster.replaced", subject: stream, data: { server } });
   }
 }
-
-const isSound = ({ state }: ReplicaStatus): boolean => state === "leader" || state === "current";
 
 function serversOf({ cluster }: StreamInfo, alone: string | undefined): ReplicaStatus[] {
   return [

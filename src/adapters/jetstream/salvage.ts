@@ -1,8 +1,8 @@
 import { decodeBlock } from "../../core/log/block-codec.js";
 import type { Entry } from "../../core/log/entry.js";
+import { unpackBody } from "../../core/log/packing.js";
 import type { JetstreamSpec } from "../../protocol/cluster.js";
 import { TocsinError } from "../../protocol/problem.js";
-import { unpackBody } from "../sqlite/codec.js";
 import { Holdings } from "./holdings.js";
 import { Journal, type JournalHost } from "./journal.js";
 import { bytesOf } from "./mover.js";

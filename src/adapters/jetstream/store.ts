@@ -13,9 +13,9 @@ import {
 } from "../../broker/ports/store.js";
 import { KeyedSerial } from "../../broker/serial.js";
 import type { Block, BlockSummary } from "../../core/log/block.js";
+import { packedOf, unpackBody } from "../../core/log/packing.js";
 import type { StateRow } from "../../core/state/row.js";
 import { messageOf } from "../../protocol/problem.js";
-import { compression, packBody, unpackBody } from "../sqlite/codec.js";
 import type { Changes } from "./commit.js";
 import { type HeldBlock, type HeldPrints, overlapping, spanAt } from "./holdings.js";
 import { Homes } from "./homes.js";
@@ -173,9 +173,13 @@ export class JetStreamStore implements Store {
 
   #packed(channel: string, blocks: readonly Block[]): Required<Changes>["blocks"] {
     const born = this.journals.stamp();
-    return blocks.map(({ summary, tags, body }) => {
-      return { channel, born, summary, tags, packed: packBody(body, summary.last, compression.fast) };
-    });
+    return blocks.map((block) => ({
+      channel,
+      born,
+      summary: block.summary,
+      tags: block.tags,
+      packed: packedOf(block),
+    }));
   }
 
   #tracked(work: () => Promise<void>): Promise<void> {

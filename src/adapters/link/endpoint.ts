@@ -4,8 +4,8 @@ import { z } from "zod";
 import type { Connection, Listener } from "../../broker/ports/transport.js";
 import { limits } from "../../protocol/limits.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
+import type { Upgrade } from "../http/port.js";
 import { type Reply, type Route, route } from "../http/route.js";
-import type { Upgrade } from "../http/server.js";
 import { exchanges, holdMs, Incoming, Outgoing, parcelBytes, parcelType } from "./parcels.js";
 import { linkPath, overWebSocket, socketOptions } from "./websocket.js";
 

@@ -1,5 +1,6 @@
 import type { Duplex } from "node:stream";
 import type { IConnectPacket, IDisconnectPacket, Packet } from "mqtt-packet";
+import { costOf } from "../../broker/access/quotas.js";
 import type { InputContext } from "../../broker/inputs/input.js";
 import type { Cancel } from "../../broker/ports/clock.js";
 import type { Retained } from "../../core/mqtt/retained.js";
@@ -168,7 +169,7 @@ export class Connection implements Listener, Visitor {
       unreleased,
       check(draft) {
         checkPublish(guest, channel, draft);
-        guest.caller?.standing.spend([draft]);
+        guest.caller?.standing.spend(costOf([draft]));
       },
       excuse: () => {
         wire.end();

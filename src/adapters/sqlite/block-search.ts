@@ -1,7 +1,8 @@
 import { isSelected } from "../../broker/ports/block-query.js";
 import type { BlockQuery, Page, ReadBlock } from "../../broker/ports/store.js";
 import type { BlockSummary } from "../../core/log/block.js";
-import { damagedSummary, unpackBody, unpackSummary } from "./codec.js";
+import { unpackBody } from "../../core/log/packing.js";
+import { damagedSummary, unpackSummary } from "./codec.js";
 import type { Database } from "./database.js";
 import { unlessDamaged } from "./faults.js";
 import { keyOf, rowsOf, type Scan, type Span, scanOf, without } from "./rows.js";

@@ -1,7 +1,8 @@
 import { fingerprintBytes, StoreError } from "../../broker/ports/store.js";
 import type { Block, BlockSummary } from "../../core/log/block.js";
+import { packBody } from "../../core/log/packing.js";
 import { blockFrom } from "./block-search.js";
-import { packBody, packSummary } from "./codec.js";
+import { packSummary } from "./codec.js";
 import type { Database } from "./database.js";
 import type { Head, Heads } from "./heads.js";
 import { keyOf, maxPosition, rowsOf, type Span, scanOf, without } from "./rows.js";

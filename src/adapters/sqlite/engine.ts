@@ -1,10 +1,10 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { StoreError, type StoreUsage } from "../../broker/ports/store.js";
+import { compression } from "../../core/log/packing.js";
 import { messageOf } from "../../protocol/problem.js";
 import { readBlocks, readSummaries } from "./block-search.js";
 import { ChannelTables, packRun } from "./channel-tables.js";
-import { compression } from "./codec.js";
 import { Database, lockFile, pageBytes, syncDirectory } from "./database.js";
 import { Disk, type Shortage, sizeOf } from "./disk.js";
 import { isDamage, isDiskFull, isRefusedWrite } from "./faults.js";

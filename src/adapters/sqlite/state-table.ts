@@ -1,6 +1,7 @@
 import { crc32, deflateRawSync, inflateRawSync } from "node:zlib";
 import type { StateWrite } from "../../broker/ports/store.js";
-import { asBuffer, compression, seal, unseal } from "./codec.js";
+import { asBuffer, compression } from "../../core/log/packing.js";
+import { seal, unseal } from "./codec.js";
 import type { Database } from "./database.js";
 import { unlessDamaged } from "./faults.js";
 

@@ -1,8 +1,8 @@
 // The store's thread. Each turn commits whatever writes have gathered, and only then reads or tidies for a moment.
 import { MessageChannel, type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { type Page, type ReadBlock, StoreError } from "../../broker/ports/store.js";
+import { bodyHeader } from "../../core/log/packing.js";
 import { messageOf } from "../../protocol/problem.js";
-import { bodyHeader } from "./codec.js";
 import { Engine, type Write } from "./engine.js";
 import { ExitGuard } from "./exit-guard.js";
 import { isLocked } from "./faults.js";

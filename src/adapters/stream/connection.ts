@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 import { type Caller, nobody } from "../../broker/access/caller.js";
@@ -8,9 +9,10 @@ import type { Cancel } from "../../broker/ports/clock.js";
 import { linesToBytes } from "../../core/log/lines.js";
 import { type ClientFrame, encodeFrame, type ServerFrame, streamLimits, streamVersion } from "../../protocol/frames.js";
 import { type Problem, TocsinError } from "../../protocol/problem.js";
+import { bearerOf } from "../http/bearer.js";
 import { Consuming } from "./consuming.js";
+import { Forwarding, type ForwardingPeer, type Ways } from "./forwarding.js";
 import { readFrame } from "./headers.js";
-import type { Peer } from "./peer.js";
 import { Publishing } from "./publishing.js";
 
 /** Reading stops while this much waits for the disk, or for the client to read. A frame counts as 4 KiB or more. */
@@ -21,11 +23,13 @@ const silentBeats = 6;
 const closingMs = 2000;
 
 /** One socket: its greeting, its heartbeat and its bounds. Frames go to the part that serves them. */
-export class Connection implements Peer {
+export class Connection implements ForwardingPeer {
   actor: Caller = nobody;
   readonly closed: Promise<void>;
   readonly #publishing = new Publishing(this);
   readonly #consuming = new Consuming(this);
+  readonly #forwarding: Forwarding | undefined;
+  readonly #token: string | undefined;
   readonly #answering = new Set<Promise<void>>();
   #state: "new" | "greeting" | "open" | "closing" = "new";
   #workBytes = 0;
@@ -38,10 +42,13 @@ export class Connection implements Peer {
     private readonly authenticate: Authenticator,
     private readonly socket: WebSocket,
     private readonly wire: Duplex,
-    private readonly token: string | undefined,
+    request: IncomingMessage,
+    ways: Ways | undefined,
   ) {
+    this.#token = bearerOf(request.headers);
+    this.#forwarding = ways && new Forwarding(this, ways, request);
     this.#cancelTimer = broker.clock.after(streamLimits.helloMs, () =>
-      this.#fail(new TocsinError("invalid", 'No hello came in time. Begin with {"op":"hello","version":1}.')),
+      this.fail(new TocsinError("invalid", 'No hello came in time. Begin with {"op":"hello","version":1}.')),
     );
     let unproven = 0;
     // Bytes, and not frames, are the sign of life: on a slow link one frame can take minutes.
@@ -54,12 +61,13 @@ export class Connection implements Peer {
     wire.on("drain", () => {
       this.#throttle();
       this.#consuming.drained();
+      this.#forwarding?.drained();
     });
     socket.on("message", (frame: Buffer) => {
       try {
         if (this.#state !== "closing") this.#receive(frame);
       } catch (error) {
-        this.#fail(error);
+        this.fail(error);
       }
     });
     socket.on("ping", () => this.#throttle());
@@ -69,6 +77,7 @@ export class Connection implements Peer {
         this.#state = "closing";
         this.#cancelTimer();
         this.#consuming.close();
+        this.#forwarding?.close();
         resolve();
       });
     });
@@ -79,13 +88,16 @@ export class Connection implements Peer {
   }
 
   send(header: ServerFrame, lines?: readonly string[], written?: () => void): void {
+    this.sendRaw(linesToBytes(encodeFrame(header, lines && ""), lines ?? [], Buffer.allocUnsafe), written);
+  }
+
+  sendRaw(frame: Buffer, written?: () => void): void {
     if (this.socket.readyState !== this.socket.OPEN) return;
     // The frames of one turn share a write, which costs more than all else in a small one.
     if (this.wire.writableCorked === 0) {
       this.wire.cork();
       process.nextTick(() => this.wire.uncork());
     }
-    const frame = linesToBytes(encodeFrame(header, lines && ""), lines ?? [], Buffer.allocUnsafe);
     this.socket.send(frame, { binary: false }, written);
   }
 
@@ -110,13 +122,22 @@ export class Connection implements Peer {
     if (this.#state !== (header.op === "hello" ? "new" : "open")) {
       throw new TocsinError("invalid", "Send one hello, and wait for the welcome before any other frame.");
     }
+    const forwarded = "id" in header ? this.#forwarding?.consumer(header, frame) : undefined;
+    if (forwarded) this.#track(forwarded, frame.length);
+    else this.#serve(header, lines, frame);
+    this.#throttle();
+  }
+
+  #serve(header: ClientFrame, lines: Buffer, frame: Buffer): void {
     switch (header.op) {
       case "hello":
-        this.#greet(header).catch((error: unknown) => this.#fail(error));
+        this.#greet(header).catch((error: unknown) => this.fail(error));
         break;
-      case "publish":
-        this.#track(this.#publishing.publish(header, lines), frame.length);
+      case "publish": {
+        const here = (): Promise<void> => this.#publishing.publish(header, lines);
+        this.#track(this.#forwarding?.publish(header, frame, here) ?? here(), frame.length);
         break;
+      }
       case "ack":
       case "nack":
         this.#track(this.#consuming.settle(header), frame.length);
@@ -134,7 +155,6 @@ export class Connection implements Peer {
         this.#consuming.cancel(header);
         break;
     }
-    this.#throttle();
   }
 
   async #greet(hello: Extract<ClientFrame, { op: "hello" }>): Promise<void> {
@@ -142,15 +162,22 @@ export class Connection implements Peer {
     if (hello.version < streamVersion) {
       throw new TocsinError("invalid", `This broker speaks version ${streamVersion} of the protocol. Ask for that.`);
     }
-    this.actor = await this.authenticate(hello.token ?? this.token);
+    const token = hello.token ?? this.#token;
+    const forwarding = this.#forwarding;
+    this.actor = await this.authenticate(token);
     if (this.#state !== "greeting") return;
-    void this.closed.then(this.actor.hold((why) => this.#fail(why)));
+    const ended = (why: TocsinError): void => this.fail(why);
+    void this.closed.then(forwarding?.isOnward ? this.actor.onEnd(ended) : this.actor.hold(ended));
+    // A deputy hears from the leader whether the quota of connections allows it.
+    if (forwarding?.ways.sync) await forwarding.ways.sync();
+    if (this.#state !== "greeting") return;
     this.#state = "open";
+    const { name } = this.broker;
     this.broker = brokerFor(this.broker, this.actor);
     this.#cancelTimer();
     const heartbeatMs = Math.min(300_000, Math.max(100, hello.heartbeatMs ?? 10_000));
-    const { name, addresses } = this.broker.info();
-    this.send({ op: "welcome", version: streamVersion, broker: name, heartbeatMs, addresses });
+    if (forwarding) forwarding.hello = { token, heartbeatMs };
+    this.send({ op: "welcome", version: streamVersion, broker: name, heartbeatMs, addresses: this.broker.addresses() });
     this.#beatEvery(heartbeatMs);
   }
 
@@ -159,6 +186,7 @@ export class Connection implements Peer {
     this.#cancelTimer = this.broker.clock.after(ms, () => {
       if (this.#workBytes < busyBytes && ++this.#silence > silentBeats) return this.socket.terminate();
       this.send({ op: "beat" });
+      this.#forwarding?.beat();
       this.#beatEvery(ms);
     });
   }
@@ -180,7 +208,7 @@ export class Connection implements Peer {
     else if (this.socket.isPaused) this.socket.resume();
   }
 
-  #fail(error: unknown): void {
+  fail(error: unknown): void {
     if (this.#state === "closing") return;
     this.#beginClosing();
     this.send({ op: "error", problem: this.problemOf(error) });

@@ -5,6 +5,7 @@ import type { BrokerApi } from "../../broker/api.js";
 import type { Authenticator } from "../../broker/authenticator.js";
 import { streamLimits } from "../../protocol/frames.js";
 import { Connection } from "./connection.js";
+import type { Ways } from "./forwarding.js";
 
 export interface StreamEndpoint {
   upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
@@ -13,7 +14,7 @@ export interface StreamEndpoint {
 }
 
 /** Serves the WebSocket protocol. The caller has checked Host and Origin, and bounds the number of sockets. */
-export function streamEndpoint(broker: BrokerApi, authenticate: Authenticator): StreamEndpoint {
+export function streamEndpoint(broker: BrokerApi, authenticate: Authenticator, ways?: Ways): StreamEndpoint {
   const server = new WebSocketServer({ noServer: true, clientTracking: false, maxPayload: streamLimits.frameBytes });
   const connections = new Set<Connection>();
   broker.meters.collect("gauge", "stream_connections", "Open connections to /v1/stream.", [], () => [
@@ -22,8 +23,7 @@ export function streamEndpoint(broker: BrokerApi, authenticate: Authenticator): 
   return {
     upgrade(request, wire, head) {
       server.handleUpgrade(request, wire, head, (socket) => {
-        const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
-        const connection = new Connection(broker, authenticate, socket, wire, token);
+        const connection = new Connection(broker, authenticate, socket, wire, request, ways);
         connections.add(connection);
         connection.closed.then(() => connections.delete(connection));
       });

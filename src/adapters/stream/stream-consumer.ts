@@ -76,7 +76,10 @@ export class StreamConsumer implements Consumer {
     const errors = {
       finished: undefined,
       deleted: new TocsinError("not-found", `The subscription ${subscription} was deleted.`),
-      replaced: new TocsinError("unavailable", `The subscription ${subscription} was changed. Consume it again.`),
+      replaced: new TocsinError(
+        "unavailable",
+        `The subscription ${subscription} was changed or moved. Consume it again.`,
+      ),
       stopping: new TocsinError("unavailable", "The broker is stopping. Connect again."),
     };
     this.peer.send({ op: "ended", id: this.id, problem: errors[reason]?.problem });

@@ -6,7 +6,7 @@ import { limits } from "../../protocol/limits.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 import { checkSpec } from "../../protocol/resources/check.js";
 import { clientFrame } from "../../protocol/tracing/messages.js";
-import type { Upgrade } from "../http/server.js";
+import type { Upgrade } from "../http/port.js";
 
 const helloMs = 10_000;
 const partingMs = 500;

@@ -1,12 +1,12 @@
 import { deed, Rights } from "../../core/access/rights.js";
 import type { View } from "../../core/access/view.js";
-import type { Draft } from "../../core/log/draft.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { type Action, adminRole, type Quotas } from "../../protocol/resources/role.js";
 import { quote } from "../../protocol/wording.js";
 import type { Actor } from "../actor.js";
 import type { Cancel } from "../ports/clock.js";
 import { type Grant, standingGrant } from "./credential.js";
+import type { Cost } from "./quotas.js";
 
 /** How long a caller's rights last. */
 export interface Lifetime {
@@ -21,8 +21,9 @@ export interface Standing {
   readonly lifetime: Lifetime;
   /** The roles to whose quotas it is held. */
   readonly charged: ReadonlyMap<string, Quotas>;
-  connect(): Cancel;
-  spend(drafts: readonly Draft[]): void;
+  /** Both throw `over-quota`. Where another broker keeps the count, `refused` hears it later, or the promise rejects. */
+  connect(refused: (why: TocsinError) => void): Cancel;
+  spend(cost: Cost): void | Promise<void>;
   refused(error: TocsinError): void;
 }
 
@@ -74,7 +75,7 @@ export class Caller implements Actor {
 
   /** `onEnd` for a connection, which counts against the quotas until it is cancelled. Throws `over-quota`. */
   hold(listener: (why: TocsinError) => void): Cancel {
-    const disconnect = this.standing.connect();
+    const disconnect = this.standing.connect(listener);
     const cancel = this.onEnd(listener);
     return () => {
       cancel();

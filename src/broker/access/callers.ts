@@ -47,7 +47,7 @@ export class Callers {
       lifetime: new Lease(leases, fault, expires),
       charged: new Map(charged.map((role) => [role, roles.get(role)?.quotas ?? {}])),
       connect: () => audited(() => quotas.connect(charged)),
-      spend: (drafts) => audited(() => quotas.spend(charged, drafts)),
+      spend: (cost) => audited(() => quotas.spend(charged, cost)),
       refused: (error) => refusals.record(grant.subject, error),
     };
     return new Caller(grant.subject, grant.roles, roles.rightsOf(grant.roles), standing);

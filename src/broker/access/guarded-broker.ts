@@ -4,7 +4,17 @@ import { guardedChannels } from "./guarded-channels.js";
 import { guardedSubscriptions } from "./guarded-subscriptions.js";
 
 /** The members of a broker that hold nobody's events. */
-const harmless = new Set<PropertyKey>(["name", "clock", "logger", "meters", "epochs", "random", "newId", "info"]);
+const harmless = new Set<PropertyKey>([
+  "name",
+  "clock",
+  "logger",
+  "meters",
+  "epochs",
+  "random",
+  "newId",
+  "info",
+  "addresses",
+]);
 
 /**
  * The broker as one caller may use it. What is not allowed is refused with `forbidden`, and what is read holds only

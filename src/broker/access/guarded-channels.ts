@@ -2,6 +2,7 @@ import { allOf } from "../../core/filter/compile.js";
 import type { Draft } from "../../core/log/draft.js";
 import type { ChannelsApi } from "../api.js";
 import type { Caller } from "./caller.js";
+import { costOf } from "./quotas.js";
 
 /** The channels as one caller may use them. */
 export function guardedChannels(channels: ChannelsApi, caller: Caller): ChannelsApi {
@@ -17,7 +18,8 @@ export function guardedChannels(channels: ChannelsApi, caller: Caller): Channels
     follow: refuse,
     async publish(channel, drafts, _actor, writer) {
       checkPublish(caller, channel, drafts);
-      caller.standing.spend(drafts);
+      const asked = caller.standing.spend(costOf(drafts));
+      if (asked) await asked;
       return channels.publish(channel, drafts, caller, writer);
     },
     async writerState(channel, writer) {

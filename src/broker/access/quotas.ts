@@ -11,6 +11,12 @@ import type { Cancel } from "../ports/clock.js";
 export const quotasRow = "access/quotas";
 const saveEveryMs = 1000;
 
+/** What one publish takes of a quota. */
+export interface Cost {
+  readonly events: number;
+  readonly isUrgent: boolean;
+}
+
 interface Allowance {
   readonly rate: string;
   readonly routine: Budget;
@@ -47,21 +53,21 @@ export class Quotas implements Saveable {
   }
 
   /** Charges all of the roles, or throws `over-quota` and charges none. */
-  spend(roles: readonly string[], drafts: readonly Draft[]): void {
+  spend(roles: readonly string[], { events, isUrgent }: Cost): void {
     const { mono } = this.broker.clock.now();
     const charged: Budget[] = [];
     for (const role of roles) {
       const allowance = this.#allowanceOf(role);
       if (allowance === undefined) continue;
-      const budget = drafts.every(isUrgent) ? allowance.critical : allowance.routine;
-      const wait = budget.wait(drafts.length, mono);
+      const budget = isUrgent ? allowance.critical : allowance.routine;
+      const wait = budget.wait(events, mono);
       if (wait > 0) {
         const detail = `The role ${role} may publish ${allowance.rate}. Try again in ${formatDuration(wait)}.`;
         throw new TocsinError("over-quota", detail, { retryAfter: wait / 1000 });
       }
       charged.push(budget);
     }
-    for (const budget of charged) budget.spend(drafts.length, mono);
+    for (const budget of charged) budget.spend(events, mono);
     if (charged.length > 0) this.#saveSoon();
   }
 
@@ -127,6 +133,9 @@ export class Quotas implements Saveable {
   }
 }
 
-function isUrgent(draft: Draft): boolean {
-  return draft.severity >= severity.critical || draft.cleared;
+export function costOf(drafts: readonly Draft[]): Cost {
+  return {
+    events: drafts.length,
+    isUrgent: drafts.every((draft) => draft.severity >= severity.critical || draft.cleared),
+  };
 }

@@ -64,10 +64,13 @@ export class Enforcer implements LinkPart {
     items.listeners.push({
       apply: (rows) => this.#switch(rows.flatMap((row) => this.#byItem.get(fullName(row)) ?? [])),
     });
-    links.broker.channels.addAdmission((channel, drafts) => {
-      const supplies = this.#supplies.get(channel);
-      return supplies && new Map([[channel, drafts.map((draft) => this.#mark(draft, supplies))]]);
-    });
+    links.broker.channels.addAdmission(
+      (channel, drafts) => {
+        const supplies = this.#supplies.get(channel);
+        return supplies && new Map([[channel, drafts.map((draft) => this.#mark(draft, supplies))]]);
+      },
+      (channel) => this.#supplies.has(channel),
+    );
   }
 
   async prepare(commitments: readonly Commitment[]): Promise<void> {

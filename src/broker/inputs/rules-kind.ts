@@ -1,6 +1,7 @@
 import type { Draft } from "../../core/log/draft.js";
 import { Rule } from "../../core/rules/rule.js";
 import { RuleSet } from "../../core/rules/rule-set.js";
+import { matchesPattern } from "../../protocol/names.js";
 import { type RuleSpec, type RuleStatus, ruleSpec } from "../../protocol/resources/rule.js";
 import { observed } from "../access/reach.js";
 import type { Actor, BrokerApi } from "../api.js";
@@ -50,6 +51,9 @@ export class RulesKind implements Kind<RuleSpec, RuleStatus> {
   status(name: string): RuleStatus {
     return { matched: 0, failed: 0, ...this.rules.get(name)?.status };
   }
+
+  readonly bearsOn = (channel: string): boolean =>
+    this.rules.ordered.some(({ spec }) => spec.input === undefined && matchesPattern(spec.channel ?? "*", channel));
 
   /** For `channels.addAdmission`. */
   readonly admission = (channel: string, drafts: readonly Draft[], actor: Actor): Map<string, Draft[]> | undefined => {

@@ -118,7 +118,7 @@ export class Reception {
     if (!session.isOpen) return;
     if (!links.isRunning || site.account.isDeleted || (via !== undefined && !this.doors.has(via)))
       throw new TocsinError("unavailable", "The link has been closed.");
-    const { name: own, addresses } = links.broker.info();
+    const [own, addresses] = [links.broker.name, links.broker.addresses()];
     session.tell("hello", { ...helloOf(own, links.lineage, site.terms), ...(addresses.length > 0 && { addresses }) });
     site.meet(session, theirs);
   }

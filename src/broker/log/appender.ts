@@ -1,4 +1,5 @@
 import { type AlarmKeys, PendingKeys } from "../../core/log/alarm-keys.js";
+import type { Block } from "../../core/log/block.js";
 import { encodeBlocks } from "../../core/log/block-codec.js";
 import type { Draft } from "../../core/log/draft.js";
 import { Entry } from "../../core/log/entry.js";
@@ -43,11 +44,14 @@ export interface AppenderHost {
   readonly keys: AlarmKeys;
   /** Undefined when there is plainly room. Otherwise it looks, and rejects if there is none. */
   reserve(claim: Claim): Promise<void> | undefined;
-  committed(channel: Channel, entries: readonly Entry[]): void;
+  committed(channel: Channel, entries: readonly Entry[], blocks: readonly Block[]): void;
   /** Finds out what the store holds beyond `channel.last`, and treats it as committed. */
   catchUp(channel: Channel): Promise<void>;
   failed(error: StoreError, events: number): void;
 }
+
+const isInDoubt = (error: unknown): boolean =>
+  error instanceof StoreError && (error.outcome === "unknown" || error.outcome === "fenced");
 
 /** A commit being put together. */
 interface Group {
@@ -62,6 +66,7 @@ interface Group {
 export class Appender {
   readonly writers: WriterStates;
   readonly #queue: Publish[] = [];
+  readonly #jobs: (() => Promise<void>)[] = [];
   #window: DuplicateWindow | undefined;
   #draining: Promise<void> | undefined;
   #unsure = false;
@@ -83,9 +88,7 @@ export class Appender {
 
   /** Frees memory. What it held is read again when next needed. */
   unload(): void {
-    if (this.#draining) return;
-    this.#window = undefined;
-    this.writers.trim(true);
+    if (!this.#draining) this.#forget();
   }
 
   add(publish: Publish): void {
@@ -93,8 +96,35 @@ export class Appender {
     this.#draining ??= Promise.resolve().then(() => this.#drain());
   }
 
+  /** Runs work between two commits, for another broker that also writes to the channel. */
+  inTurn(work: () => void | Promise<void>): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#jobs.push(() => this.#runJob(work).then(resolve, reject));
+      this.#draining ??= Promise.resolve().then(() => this.#drain());
+    });
+  }
+
+  #forget(): void {
+    this.#window = undefined;
+    this.writers.trim(true);
+  }
+
+  async #runJob(work: () => void | Promise<void>): Promise<void> {
+    this.#forget();
+    try {
+      if (this.#unsure) await this.host.catchUp(this.channel);
+      this.#unsure = false;
+      await work();
+    } catch (error) {
+      this.#unsure ||= isInDoubt(error);
+      throw error;
+    }
+  }
+
   async #drain(): Promise<void> {
-    while (this.#queue.length > 0) {
+    while (this.#queue.length + this.#jobs.length > 0) {
+      for (const job of this.#jobs.splice(0)) await job();
+      if (this.#queue.length === 0) continue;
       let count = 0;
       for (let bytes = 0; count < this.#queue.length && bytes < groupBytes; count++)
         bytes += (this.#queue[count] as Publish).bytes;
@@ -105,8 +135,8 @@ export class Appender {
       } catch (error) {
         // The window may hold fingerprints of events that were not stored.
         this.#window = undefined;
+        this.#unsure ||= isInDoubt(error);
         if (error instanceof StoreError) {
-          this.#unsure ||= error.outcome === "unknown" || error.outcome === "fenced";
           this.host.failed(
             error,
             [...waiting].reduce((sum, { events }) => sum + events, 0),
@@ -175,14 +205,15 @@ export class Appender {
     const checkpoints = [...states.values()].map(({ writer, state }) =>
       this.writers.checkpoint(writer, state, group.received),
     );
+    const blocks = encodeBlocks(entries);
     if (entries.length > 0) {
       const fingerprints = fingerprintsToBytes(group.fingerprints.subarray(0, entries.length * fingerprintWords));
-      await host.store.append(channel.name, { blocks: encodeBlocks(entries), fingerprints, checkpoints });
+      await host.store.append(channel.name, { blocks, fingerprints, checkpoints });
     } else if (checkpoints.length > 0) {
       await host.store.writeState(checkpoints);
     }
     for (const [name, { state }] of states) this.writers.set(name, state);
-    if (entries.length > 0) host.committed(channel, entries);
+    if (entries.length > 0) host.committed(channel, entries, blocks);
     for (const [publish, result] of results) {
       channel.duplicates += result.duplicates;
       publish.resolve(result);

@@ -3,12 +3,10 @@ import { isOwnChannel } from "../../protocol/names.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { type ChannelSpec, type ChannelStatus, channelSpec } from "../../protocol/resources/channel.js";
 import { seeing } from "../access/reach.js";
-import type { ChannelsApi } from "../api.js";
+import type { Steward } from "../cluster/steward.js";
+import type { Workings } from "../cluster/workings.js";
 import type { Kind, KindGuard } from "../kind.js";
-import type { Runtime } from "../runtime.js";
-import type { Debts } from "./debts.js";
 import type { Housekeeping } from "./housekeeping.js";
-import type { Log } from "./log.js";
 
 export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
   readonly kind = "channels";
@@ -23,23 +21,21 @@ export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
   readonly vital = true;
 
   constructor(
-    private readonly runtime: Runtime,
-    private readonly log: Log,
-    private readonly channels: Pick<ChannelsApi, "names">,
+    private readonly workings: Workings,
     private readonly housekeeping: Housekeeping,
-    private readonly debts: Debts,
+    private readonly steward: Steward | undefined,
     /** Tells the rest of the broker of a spec. One that has gone is empty. */
     private readonly declared: (name: string, spec: ChannelSpec) => Promise<void>,
   ) {}
 
   check(_name: string, { replication }: ChannelSpec): void {
-    if (replication) checkReplication(replication, this.runtime.settings().store?.jetstream);
+    if (replication) checkReplication(replication, this.workings.runtime.settings().store?.jetstream);
   }
 
   async apply(name: string, spec: ChannelSpec): Promise<void> {
-    this.log.checkRoomFor(name);
-    await this.runtime.cluster?.place(name, spec.replication);
-    this.log.channel(name).retention = spec.retention;
+    this.workings.log.checkRoomFor(name);
+    await this.workings.runtime.cluster?.place(name, spec.replication);
+    this.workings.log.channel(name).retention = spec.retention;
     return this.declared(name, spec);
   }
 
@@ -50,8 +46,9 @@ export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
         `${name} is one of the broker's own channels, and cannot be deleted. Shorten its retention instead.`,
       );
     }
-    const channel = this.log.channel(name);
-    for (const [subscription, floor] of this.debts.floors(name)) {
+    await this.steward?.gather(name);
+    const channel = this.workings.log.channel(name);
+    for (const [subscription, floor] of this.workings.registry.debts.floors(name)) {
       if (floor >= channel.last) continue;
       throw new TocsinError(
         "conflict",
@@ -60,25 +57,26 @@ export class ChannelsKind implements Kind<ChannelSpec, ChannelStatus> {
     }
     await this.housekeeping.clear(channel);
     channel.retention = undefined;
-    await this.runtime.cluster?.place(name, undefined);
+    await this.workings.runtime.cluster?.place(name, undefined);
     await this.declared(name, {});
-    if (channel.count === 0) await this.log.hide(channel);
+    if (channel.count === 0) await this.workings.log.hide(channel);
   }
 
   /** Its events stay, under the default retention. */
   async undeclare(name: string): Promise<"done"> {
-    this.log.channel(name).retention = undefined;
-    await this.runtime.cluster?.place(name, undefined);
+    this.workings.log.channel(name).retention = undefined;
+    await this.workings.runtime.cluster?.place(name, undefined);
     await this.declared(name, {});
     return "done";
   }
 
   status(name: string): ChannelStatus {
-    const replication = this.runtime.cluster?.replication(name);
-    return { ...this.log.channel(name).status, ...(replication && { replication }) };
+    const replication = this.workings.runtime.cluster?.replication(name);
+    const owner = this.steward?.ownerOf(name);
+    return { ...this.workings.log.channel(name).status, ...(replication && { replication }), ...(owner && { owner }) };
   }
 
   implicit(): string[] {
-    return this.channels.names();
+    return this.workings.channels.names();
   }
 }

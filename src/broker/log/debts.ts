@@ -7,6 +7,16 @@ export interface Debts {
   isOwed(entry: Entry): boolean;
 }
 
+export function bothDebts(some: Debts, others: Debts): Debts {
+  return {
+    *floors(channel) {
+      yield* some.floors(channel);
+      yield* others.floors(channel);
+    },
+    isOwed: (entry) => some.isOwed(entry) || others.isOwed(entry),
+  };
+}
+
 /** The position up to which nobody owes anything; undefined when the channel has no subscription. */
 export function lowestFloor(debts: Debts, channel: string): number | undefined {
   let lowest: number | undefined;

@@ -1,4 +1,6 @@
 import { AlarmKeys, type KeyState } from "../../core/log/alarm-keys.js";
+import type { Block } from "../../core/log/block.js";
+import { decodeBlock } from "../../core/log/block-codec.js";
 import { ClockGuard } from "../../core/log/clock-guard.js";
 import type { Draft } from "../../core/log/draft.js";
 import type { Entry } from "../../core/log/entry.js";
@@ -12,6 +14,7 @@ import { isOwnChannel } from "../../protocol/names.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 import type { HoleReason } from "../../protocol/resources/channel.js";
 import type { Published, Writer } from "../api.js";
+import { type Append, StoreError } from "../ports/store.js";
 import type { Runtime } from "../runtime.js";
 import type { AlarmView } from "./alarm-view.js";
 import { Appender, type AppenderHost, type Claim } from "./appender.js";
@@ -30,8 +33,8 @@ const strayBytes = 64 * 1024;
 
 /** Derives state from the log. After a crash it is shown the latest events again, and must take that in its stride. */
 export interface Follower {
-  /** Sees every commit, in order, before its publishers are answered. */
-  committed(channel: string, entries: readonly Entry[]): void;
+  /** Sees every commit, in order, before its publishers are answered. Only a cluster leaves the blocks their bodies. */
+  committed(channel: string, entries: readonly Entry[], blocks?: readonly Block[]): void;
   /** These positions are about to be emptied, and can be read until it has answered. */
   removing?(channel: string, positions: RangeSet, reason: HoleReason): Promise<void>;
   /** These positions no longer hold events. */
@@ -57,6 +60,10 @@ function claimOf(drafts: readonly Draft[]): Claim {
   return { events: drafts.length, bytes, highest, urgent: routineBytes < bytes && routineBytes <= strayBytes };
 }
 
+function entriesOf(channel: string, blocks: readonly Block[]): Entry[] {
+  return ([] as Entry[]).concat(...blocks.map(({ body }) => decodeBlock(channel, body)));
+}
+
 /** The channels of one broker: the one way in, and the followers that hear of each commit. */
 export class Log {
   readonly channels = new Map<string, Channel>();
@@ -64,10 +71,14 @@ export class Log {
   readonly guard = new ClockGuard();
   readonly reader: Reader;
   keys = new AlarmKeys(new SavedMap(keysPrefix));
+  /** Of the events that enter here. */
+  epoch = "";
   queuedBytes = 0;
   alarms: AlarmView | undefined;
   /** Given so far, in all channels together. */
   positions = 0;
+  /** How long after their receipt another broker may still commit events here. */
+  lagMs = 0;
   /** When each publish that awaits its commit was made, oldest first. */
   readonly #queued = new Set<{ readonly wall: number }>();
   readonly #followers = new Set<Follower>();
@@ -75,7 +86,6 @@ export class Log {
   readonly #appenders = new Map<string, Appender>();
   readonly #unswept = new Set<Channel>();
   #unsweptEvents = 0;
-  #epoch = "";
 
   constructor(
     private readonly runtime: Runtime,
@@ -94,7 +104,7 @@ export class Log {
 
   async open(epoch: string): Promise<void> {
     const { store } = this.runtime;
-    this.#epoch = epoch;
+    this.epoch = epoch;
     for (const { name, last, count, bytes } of await store.channels()) {
       Object.assign(this.channel(name), { last, count, bytes });
       this.positions += last;
@@ -139,7 +149,7 @@ export class Log {
   channel(name: string): Channel {
     let channel = this.channels.get(name);
     if (channel === undefined) {
-      channel = new Channel(name, { broker: this.runtime.name, channel: name, epoch: this.#epoch });
+      channel = new Channel(name, { broker: this.runtime.name, channel: name, epoch: this.epoch });
       this.channels.set(name, channel);
     }
     return channel;
@@ -179,7 +189,31 @@ export class Log {
   /** Whatever is committed from now on was received no earlier. */
   committedTo(): number {
     const [oldest] = this.#queued;
-    return (oldest ?? this.runtime.clock.now()).wall;
+    return (oldest ?? this.runtime.clock.now()).wall - this.lagMs;
+  }
+
+  /** Stores a commit that the channel's owner has put together. */
+  relay(name: string, append: Append): Promise<void> {
+    return this.inTurn(name, async (channel) => {
+      if (append.blocks[0]?.summary.first !== channel.last + 1)
+        throw new StoreError("fenced", `Another broker has written to ${name} meanwhile.`);
+      await this.runtime.store.append(name, append);
+      this.#committed(channel, entriesOf(name, append.blocks), append.blocks);
+    });
+  }
+
+  /** Takes in what the leader has stored, up to `last`. Whatever the blocks leave out is read. */
+  copy(name: string, last: number, blocks: readonly Block[]): Promise<void> {
+    return this.inTurn(name, (channel) =>
+      blocks[0]?.summary.first === channel.last + 1
+        ? this.#committed(channel, entriesOf(name, blocks))
+        : this.#catchUp(channel, last),
+    );
+  }
+
+  /** Runs work between two of the channel's commits, once it is known where the channel ends. */
+  inTurn(name: string, work: (channel: Channel) => void | Promise<void> = () => {}): Promise<void> {
+    return this.#appender(name).inTurn(() => work(this.channel(name)));
   }
 
   writerState(channel: string, writer: string): Promise<unknown> {
@@ -242,7 +276,7 @@ export class Log {
         keys: this.keys,
         reserve: (claim) => this.doorman.reserve(claim),
         failed: (error, events) => this.doorman.failed(error, events),
-        committed: (channel, entries) => this.#committed(channel, entries),
+        committed: (channel, entries, blocks) => this.#committed(channel, entries, blocks),
         catchUp: (channel) => this.#catchUp(channel),
       });
     this.#appenders.delete(name);
@@ -250,7 +284,7 @@ export class Log {
     return appender;
   }
 
-  #committed(channel: Channel, entries: readonly Entry[]): void {
+  #committed(channel: Channel, entries: readonly Entry[], blocks?: readonly Block[]): void {
     for (const { text, expires } of entries) {
       channel.bytes += text.length;
       if (expires !== undefined && expires < channel.nextExpiry) channel.nextExpiry = expires;
@@ -262,18 +296,18 @@ export class Log {
     channel.commits++;
     channel.hidden = false;
     this.tail.add(channel.name, entries);
-    this.#show(channel, entries);
+    this.#show(channel, entries, blocks);
     this.#unsweptEvents += entries.length;
     // A failure here is reported by the next routine sweep.
     if (this.#unsweptEvents >= Math.max(sweepEvents, 2 * this.keys.saved.size)) this.sweep().catch(() => undefined);
   }
 
-  #show(channel: Channel, entries: readonly Entry[]): void {
+  #show(channel: Channel, entries: readonly Entry[], blocks?: readonly Block[]): void {
     this.#unswept.add(channel);
     for (const entry of entries) this.keys.committed(entry);
     for (const follower of this.#followers) {
       try {
-        follower.committed(channel.name, entries);
+        follower.committed(channel.name, entries, blocks);
       } catch (error) {
         // The events are stored, so their publishers and the other followers must still hear so.
         this.runtime.logger.error(
@@ -285,8 +319,8 @@ export class Log {
     for (const entry of entries) entry.shrink();
   }
 
-  async #catchUp(channel: Channel): Promise<void> {
-    const stored = (await this.runtime.store.channels()).find(({ name }) => name === channel.name)?.last ?? 0;
+  async #catchUp(channel: Channel, to?: number): Promise<void> {
+    const stored = to ?? (await this.runtime.store.channels()).find(({ name }) => name === channel.name)?.last ?? 0;
     while (channel.last < stored) {
       this.tail.forget(channel.name, channel.last);
       const { entries, through } = await this.reader.scan(channel.name, channel.last, anything, stored);

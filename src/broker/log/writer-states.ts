@@ -2,7 +2,7 @@ import type { StateWrite } from "../../core/state/row.js";
 import type { Writer } from "../api.js";
 import type { Store } from "../ports/store.js";
 
-const prefix = "writer/";
+export const writersRoot = "writer/";
 const transientMs = 86_400_000;
 const cached = 10_000;
 
@@ -13,7 +13,7 @@ interface Saved {
 }
 
 /** The name is quoted, so that no key is the start of another. */
-export const writerRow = (channel: string, name: string): string => `${prefix}${channel}/${JSON.stringify(name)}`;
+export const writerRow = (channel: string, name: string): string => `${writersRoot}${channel}/${JSON.stringify(name)}`;
 
 /** The checkpoints that writers have committed to one channel. */
 export class WriterStates {
@@ -53,7 +53,7 @@ export class WriterStates {
 }
 
 export async function removeIdleWriters(store: Store, trusted: number): Promise<void> {
-  const rows = await store.readState(prefix);
+  const rows = await store.readState(writersRoot);
   const idle = rows.filter(
     ([, text]) => ((JSON.parse(text) as Saved).transient ?? Number.POSITIVE_INFINITY) + transientMs < trusted,
   );

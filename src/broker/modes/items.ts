@@ -193,7 +193,7 @@ export class Items {
     await told;
   }
 
-  #announce({ row, from }: Change, { by, cause }: Reason): Promise<void> | undefined {
+  #announce({ row, from }: Change, { by, cause }: Reason): Promise<unknown> | undefined {
     const { name: item, broker: entity, mode: to, setting } = row;
     if (entity !== this.broker.name) return undefined;
     const data = { entity, item, from, to, role: setting?.role, by };

@@ -33,7 +33,11 @@ export class Resources implements ResourcesApi, OtherKinds {
   readonly #opened: Kind[] = [];
   #stopped = false;
 
-  constructor(private readonly runtime: Runtime) {}
+  constructor(
+    private readonly runtime: Runtime,
+    /** Is waited for after each change. The kind is undefined when a whole file was applied. */
+    private readonly changed: (kind?: string) => Promise<void> | undefined,
+  ) {}
 
   add(kind: Kind): void {
     if (this.#ledgers.has(kind.kind)) throw new Error(`The kind ${kind.kind} was added twice.`);
@@ -155,6 +159,7 @@ export class Resources implements ResourcesApi, OtherKinds {
     // Removals go first, since what is added may want a port that they free.
     await this.#undeclare(declared);
     for (const ledger of this.#ledgers.values()) await this.#declare(ledger, declared, false);
+    await this.changed();
   }
 
   /** The first half of a start: applies what is stored and what the file declares, each resource once. */
@@ -235,9 +240,11 @@ export class Resources implements ResourcesApi, OtherKinds {
   ): Promise<T> {
     const ledger = this.#ledger(kind);
     const change = (): Promise<T> =>
-      ledger.turns.run(name, () => {
+      ledger.turns.run(name, async () => {
         if (this.#stopped) throw stopping();
-        return work(ledger, wardenOf(ledger, actor));
+        const result = await work(ledger, wardenOf(ledger, actor));
+        await this.changed(kind);
+        return result;
       });
     // Those who have quotas take turns, under a key that is no name, or each could be the last that fits.
     if (!wardenOf(ledger, actor)) return change();

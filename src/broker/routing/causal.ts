@@ -31,8 +31,9 @@ export class CausalChannels {
         broker.health.clear(`channel.unordered/${name}`, `The channel ${name} is now causal here.`);
       },
     });
-    broker.channels.addAdmission((channel, drafts) =>
-      this.names.has(channel) ? new Map([[channel, this.#stamp(channel, drafts)]]) : undefined,
+    broker.channels.addAdmission(
+      (channel, drafts) => (this.names.has(channel) ? new Map([[channel, this.#stamp(channel, drafts)]]) : undefined),
+      (channel) => this.names.has(channel),
     );
     broker.channels.follow({
       committed: (channel, entries) => this.#committed(channel, entries),

@@ -1,4 +1,3 @@
-import type { Item } from "../../core/delivery/item.js";
 import type { CopyNote, Draft } from "../../core/log/draft.js";
 import type { Entry } from "../../core/log/entry.js";
 import { anything } from "../../core/log/need.js";
@@ -7,14 +6,13 @@ import { limits } from "../../protocol/limits.js";
 import { deadPrefix, replayPrefix } from "../../protocol/names.js";
 import type { DeadLetter } from "../../protocol/resources/subscription.js";
 import { formatTime } from "../../protocol/time.js";
-import type { Writer } from "../api.js";
+import type { ChannelsApi, Writer } from "../api.js";
 import { Serial } from "../serial.js";
-import type { Subscription } from "./subscription.js";
+import type { Shared } from "./shared.js";
 
 const writerName = "letters";
-const burialBytes = 1024 * 1024;
 
-function copy(entry: Entry, copyOf: CopyNote): Draft {
+export function copy(entry: Entry, copyOf: CopyNote): Draft {
   const { text, type, source, subject, severity, alarmkey, cleared, time, expires, origin, event } = entry;
   return {
     text,
@@ -33,9 +31,10 @@ function copy(entry: Entry, copyOf: CopyNote): Draft {
   };
 }
 
-function letterOf({ entry, track, failures, reason }: Item): Draft {
-  const { channel, position, received } = entry.copyOf ?? entry;
-  return copy(entry, { channel, position, received, lane: track.lane.name, attempts: failures, reason });
+/** Stores copies, each of which is new. */
+export function recordLetters(channels: ChannelsApi, channel: string, drafts: readonly Draft[]): Promise<unknown> {
+  const writer: Writer = { name: writerName, unique: true, advance: (state, given) => ({ state, drafts: given }) };
+  return channels.record(channel, drafts, "tocsin", writer);
 }
 
 /**
@@ -47,29 +46,21 @@ export class DeadLetters {
   readonly #dead: string;
   readonly #replay: string;
   readonly #resolving = new Serial();
-  #burying = false;
-  /** Since the start. */
-  buried = 0;
 
-  constructor(private readonly subscription: Subscription) {
-    this.#dead = deadPrefix + subscription.name;
-    this.#replay = replayPrefix + subscription.name;
-  }
-
-  /** Takes the dispatcher's dying items. Each stays owed until its copy is stored. */
-  bury(): void {
-    if (this.#burying) return;
-    this.#burying = true;
-    void this.#bury().then(() => {
-      this.#burying = false;
-      this.subscription.wake();
-    });
+  constructor(
+    name: string,
+    private readonly shared: Pick<Shared, "log" | "channels">,
+    /** Letters up to here belong to an earlier subscription of the same name. */
+    private readonly after: number,
+  ) {
+    this.#dead = deadPrefix + name;
+    this.#replay = replayPrefix + name;
   }
 
   async count(): Promise<number> {
-    const { log } = this.subscription.shared;
+    const { log } = this.shared;
     const to = log.head(this.#dead);
-    if (to <= this.subscription.about.lettersAfter) return 0;
+    if (to <= this.after) return 0;
     const closed = await this.#resolved();
     let held = 0;
     for await (const { first, last, holes } of log.reader.summaries(this.#dead, {
@@ -117,7 +108,7 @@ export class DeadLetters {
           },
         };
         const drafts = how === "replay" ? chosen.map((entry) => copy(entry, entry.copyOf as CopyNote)) : [];
-        await this.subscription.shared.channels.record(this.#replay, drafts, "tocsin", writer);
+        await this.shared.channels.record(this.#replay, drafts, "tocsin", writer);
         count += chosen.length;
       }
       return count;
@@ -125,42 +116,19 @@ export class DeadLetters {
   }
 
   async #resolved(): Promise<RangeSet> {
-    const { shared, about } = this.subscription;
-    const resolved = new RangeSet(await shared.channels.writerState<number[]>(this.#replay, writerName));
-    resolved.add(1, about.lettersAfter);
+    const resolved = new RangeSet(await this.shared.channels.writerState<number[]>(this.#replay, writerName));
+    resolved.add(1, this.after);
     return resolved;
   }
 
   async *#open(after: number): AsyncGenerator<{ entries: Entry[]; through: number }> {
-    const { log } = this.subscription.shared;
+    const { log } = this.shared;
     const to = log.head(this.#dead);
     const resolved = await this.#resolved();
     for (let reached = resolved.runAfter(after); reached < to; ) {
       const scan = await log.reader.scan(this.#dead, reached, anything, to);
       reached = resolved.runAfter(scan.through);
       yield { entries: scan.entries.filter(({ position }) => !resolved.has(position)), through: reached };
-    }
-  }
-
-  async #bury(): Promise<void> {
-    const { subscription } = this;
-    const { dispatcher, shared } = subscription;
-    let count = 0;
-    for (let bytes = 0; count < dispatcher.dying.length && bytes < burialBytes; count++)
-      bytes += (dispatcher.dying[count] as Item).cost;
-    const items = dispatcher.dying.slice(0, count).filter(({ state }) => state === "dying");
-    // A dead letter is not copied again, or a subscription to dead letters that fails would feed itself.
-    const drafts = items.filter(({ entry }) => !entry.channel.startsWith(deadPrefix)).map(letterOf);
-    const writer: Writer = { name: writerName, unique: true, advance: (state, given) => ({ state, drafts: given }) };
-    try {
-      if (drafts.length > 0) await shared.channels.record(this.#dead, drafts, "tocsin", writer);
-      dispatcher.dying.splice(0, count);
-      if (subscription.isDeleted) return;
-      for (const item of items) dispatcher.buried(item, subscription.now());
-      this.buried += items.length;
-      await subscription.save();
-    } catch (error) {
-      await subscription.storeFailed(error);
     }
   }
 }

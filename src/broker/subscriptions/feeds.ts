@@ -9,11 +9,32 @@ import type { Debts } from "../log/debts.js";
 import type { Log } from "../log/log.js";
 import type { Subscription } from "./subscription.js";
 
-interface Feed {
-  /** How far the subscriptions have been shown the channel. It trails the log during a commit and during the replay. */
+/** Subscriptions that are shown a channel together. */
+export interface Audience {
+  /** How far they have been shown it. It trails the log during a commit and during a replay. */
   head: number;
-  readonly followers: Map<Subscription, Progress>;
   readonly index: FilterIndex<Subscription>;
+}
+
+interface Feed extends Audience {
+  readonly followers: Map<Subscription, Progress>;
+}
+
+export function show(audience: Audience, entries: readonly Entry[], now: Now): void {
+  let entry: Entry;
+  let woken: Subscription | undefined;
+  const offer = (subscription: Subscription): void => {
+    if (!subscription.backlog.append(entry, now) || subscription === woken) return;
+    woken = subscription;
+    subscription.wake();
+  };
+  if (audience.index.size > 0) {
+    for (entry of entries) {
+      audience.head = entry.position - 1;
+      audience.index.forEachMatch(entry, offer);
+    }
+  }
+  audience.head = entries.at(-1)?.position ?? audience.head;
 }
 
 const everything = allOf([]);
@@ -52,8 +73,9 @@ export class Feeds implements LogView, Debts {
 
   /** Also to be called when the subscription's filter has changed. */
   join(subscription: Subscription, progress: Progress): void {
-    const { followers, index } = this.#feed(progress.channel);
-    followers.set(subscription, progress);
+    const feed = this.#feed(progress.channel);
+    feed.followers.set(subscription, progress);
+    const { index } = subscription.replay?.audience(progress.channel) ?? feed;
     index.set(subscription, progress.filtered ? progress.routing.selection : everything);
   }
 
@@ -65,21 +87,7 @@ export class Feeds implements LogView, Debts {
   }
 
   committed(channel: string, entries: readonly Entry[], now: Now): void {
-    const feed = this.#feed(channel);
-    let entry: Entry;
-    let woken: Subscription | undefined;
-    const offer = (subscription: Subscription): void => {
-      if (!subscription.backlog.append(entry, now) || subscription === woken) return;
-      woken = subscription;
-      subscription.wake();
-    };
-    if (feed.index.size > 0) {
-      for (entry of entries) {
-        feed.head = entry.position - 1;
-        feed.index.forEachMatch(entry, offer);
-      }
-    }
-    feed.head = entries.at(-1)?.position ?? feed.head;
+    show(this.#feed(channel), entries, now);
   }
 
   removed(channel: string, positions: RangeSet, wall: number): void {

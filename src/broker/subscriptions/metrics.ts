@@ -2,26 +2,56 @@ import type { LaneStatus } from "../../protocol/resources/subscription.js";
 import type { Meters, Sample } from "../ports/telemetry.js";
 import type { Registry } from "./registry.js";
 import { laneStatuses } from "./status.js";
-import type { Subscription } from "./subscription.js";
 
-export function meterSubscriptions(meters: Meters, registry: Registry): void {
-  const all = (): Subscription[] => [...registry.all.values()];
-  /** The lanes' figures are worked out once for a whole scrape. */
-  let lanes: [subscription: string, lane: LaneStatus][] | undefined;
-  const allLanes = (): [string, LaneStatus][] => {
-    if (lanes) return lanes;
+/** What the metrics say of one subscription. */
+export interface Figures {
+  readonly name: string;
+  readonly lanes: readonly LaneStatus[];
+  readonly consumers: number;
+  readonly buried: number;
+  readonly sink: { readonly isDown: boolean; readonly outcomes: Readonly<Record<string, number>> } | undefined;
+}
+
+export function figuresOf(registry: Registry): Figures[] {
+  return Array.from(registry.all.values(), (subscription) => {
+    const { name, loader, consumers, burial, sink } = subscription;
+    loader.count();
+    return {
+      name,
+      lanes: laneStatuses(subscription),
+      consumers,
+      buried: burial.buried,
+      sink: sink && { isDown: sink.isDown, outcomes: sink.outcomes },
+    };
+  });
+}
+
+/** `elsewhere` gives the figures of those that other brokers run. */
+export function meterSubscriptions(meters: Meters, registry: Registry, elsewhere: () => Promise<Figures[]>): void {
+  /** They are worked out once for a whole scrape. */
+  let gathered: Promise<Figures[]> | undefined;
+  const gather = async (): Promise<Figures[]> => {
+    const others = await elsewhere();
     registry.shared.runtime.clock.soon(() => {
-      lanes = undefined;
+      gathered = undefined;
     });
-    for (const { loader } of all()) loader.count();
-    lanes = all().flatMap((subscription) =>
-      laneStatuses(subscription).map((lane): [string, LaneStatus] => [subscription.name, lane]),
-    );
-    return lanes;
+    return [...figuresOf(registry), ...others.filter(({ name }) => !registry.all.has(name))];
   };
+  const collect = (
+    type: "gauge" | "counter",
+    name: string,
+    help: string,
+    labels: readonly string[],
+    read: (one: Figures) => Sample[],
+  ): void =>
+    meters.collect(type, name, help, ["subscription", ...labels], async () => {
+      gathered ??= gather();
+      return (await gathered).flatMap(read);
+    });
+
   const perLane = (type: "gauge" | "counter", name: string, help: string, read: (lane: LaneStatus) => number): void =>
-    meters.collect(type, name, help, ["subscription", "lane"], () =>
-      allLanes().map(([subscription, lane]) => [{ subscription, lane: lane.name }, read(lane)]),
+    collect(type, name, help, ["lane"], (one) =>
+      one.lanes.map((lane) => [{ subscription: one.name, lane: lane.name }, read(lane)]),
     );
   perLane("gauge", "lane_backlog_events", "Events not yet acknowledged.", ({ backlog }) => backlog);
   perLane("gauge", "lane_in_flight_events", "Events delivered and not yet settled.", ({ inFlight }) => inFlight);
@@ -38,27 +68,23 @@ export function meterSubscriptions(meters: Meters, registry: Registry): void {
     type: "gauge" | "counter",
     name: string,
     help: string,
-    read: (one: Subscription) => number | undefined,
+    read: (one: Figures) => number | undefined,
   ): void =>
-    meters.collect(type, name, help, ["subscription"], () =>
-      all().flatMap((one): Sample[] => {
-        const value = read(one);
-        return value === undefined ? [] : [[{ subscription: one.name }, value]];
-      }),
-    );
+    collect(type, name, help, [], (one) => {
+      const value = read(one);
+      return value === undefined ? [] : [[{ subscription: one.name }, value]];
+    });
   perSubscription("gauge", "consumers", "Consumers attached, waiting pulls included.", ({ sink, consumers }) =>
     sink ? undefined : consumers,
   );
-  perSubscription("counter", "dead_letters_total", "Events that ran out of attempts.", ({ letters }) => letters.buried);
+  perSubscription("counter", "dead_letters_total", "Events that ran out of attempts.", ({ buried }) => buried);
   perSubscription(
     "gauge",
     "sink_up",
     "0 while a sink's receiver cannot be reached.",
     ({ sink }) => sink && Number(!sink.isDown),
   );
-  meters.collect("counter", "sink_sends_total", "A sink's sends, by outcome.", ["subscription", "outcome"], () =>
-    all().flatMap(({ name, sink }) =>
-      Object.entries(sink?.outcomes ?? {}).map(([outcome, count]): Sample => [{ subscription: name, outcome }, count]),
-    ),
+  collect("counter", "sink_sends_total", "A sink's sends, by outcome.", ["outcome"], ({ name, sink }) =>
+    Object.entries(sink?.outcomes ?? {}).map(([outcome, count]) => [{ subscription: name, outcome }, count]),
   );
 }

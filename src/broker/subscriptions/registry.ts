@@ -7,19 +7,23 @@ import type { Entry } from "../../core/log/entry.js";
 import { anything } from "../../core/log/need.js";
 import type { StateRow, StateWrite } from "../../core/state/row.js";
 import { deadPrefix, isPattern, matchesAny, replayPrefix } from "../../protocol/names.js";
-import type { Start } from "../../protocol/resources/subscription.js";
+import type { Start, SubscriptionStatus } from "../../protocol/resources/subscription.js";
 import type { ChannelsApi, OwnedSpec } from "../api.js";
 import type { Catalog } from "../catalog.js";
 import type { Intents } from "../intents.js";
+import { bothDebts, type Debts } from "../log/debts.js";
 import type { Log } from "../log/log.js";
 import { notFound } from "../resources/ledger.js";
 import { isSameJson } from "../resources/same-json.js";
 import type { Runtime } from "../runtime.js";
 import { KeyedSerial } from "../serial.js";
 import { shortId } from "../short-id.js";
+import { Away } from "./away.js";
 import { Feeds } from "./feeds.js";
+import type { Replay } from "./replay.js";
 import { ReadTurns, Scheduler } from "./scheduler.js";
-import { historyPrefixOf, prefixOf, rowsRoot, type Shared } from "./shared.js";
+import { historyPrefixOf, moved, prefixOf, readRows, type Shared } from "./shared.js";
+import { statusOf } from "./status.js";
 import { type About, aboutRow, Subscription } from "./subscription.js";
 
 /** Stands in for a policy whose plug-in has gone. It is safer to hold events than to let them all through. */
@@ -27,19 +31,29 @@ const shutGate: Gate = { wait: () => Number.POSITIVE_INFINITY };
 
 const causalRow = "causal/";
 
+/** How a subscription comes from another broker. */
+export interface Arrival {
+  readonly rows: StateRow[];
+  readonly replay: Replay;
+}
+
 /** Every subscription of one broker, from its making or restoring to its end. */
 export class Registry {
   readonly all = new Map<string, Subscription>();
+  readonly away = new Away();
   readonly feeds: Feeds;
+  readonly debts: Debts;
   readonly shared: Shared;
   isStopped = false;
+  /** Hears that a subscription is about to owe old events again. */
+  rewound: ((name: string) => void) | undefined;
   /** By the name of a link's subscription: what its neighbour draws. */
   readonly drawn = new Map<string, (entry: Entry) => boolean>();
   /** It is stored, since owned subscriptions are restored before the channels' specs. */
   #causal = new Set<string>();
   readonly #turns = new KeyedSerial();
   /** The rows of those not yet restored, less their prefixes. */
-  readonly #stored = new Map<string, StateRow[]>();
+  #stored = new Map<string, StateRow[]>();
   /** The channels that patterns have been matched against. */
   readonly #seen = new Set<string>();
 
@@ -52,29 +66,32 @@ export class Registry {
   ) {
     this.shared = { runtime, log, channels, catalog, scheduler: new Scheduler(runtime), reads: new ReadTurns() };
     this.feeds = new Feeds(log);
+    this.debts = bothDebts(this.feeds, this.away);
     log.follow({
       committed: (channel, entries) => this.#committed(channel, entries),
       removed: (channel, positions) => this.feeds.removed(channel, positions, runtime.clock.now().wall),
-      save: () => this.#save(),
+      save: () => this.save(),
     });
   }
 
   get(name: string): Subscription {
     const subscription = this.all.get(name);
     if (subscription) return subscription;
-    throw notFound("subscriptions", name, this.all.keys());
+    throw this.away.get(name) ? moved(name) : notFound("subscriptions", name, this.all.keys());
+  }
+
+  async status(name: string): Promise<SubscriptionStatus> {
+    const loan = this.away.get(name);
+    if (loan) return loan.status();
+    const owner = this.shared.runtime.cluster?.me.name;
+    return { ...(await statusOf(this.get(name))), ...(owner !== undefined && { owner }) };
   }
 
   /** Reads every subscription's rows, and restores those that no resource will. */
   async open(): Promise<void> {
     const [causal] = await this.shared.runtime.store.readState(causalRow);
     this.#causal = new Set(JSON.parse(causal?.[1] ?? "[]") as string[]);
-    for (const [key, text] of await this.shared.runtime.store.readState(rowsRoot)) {
-      const [, name = ""] = key.split("/", 2);
-      const own = this.#stored.get(name) ?? [];
-      own.push([key.slice(prefixOf(name).length), text]);
-      this.#stored.set(name, own);
-    }
+    this.#stored = await readRows(this.shared.runtime.store);
     for (const name of [...this.#stored.keys()]) {
       const owned = this.#storedAbout(name)?.owned;
       if (owned) await this.set(name, owned.spec, owned.owner);
@@ -100,8 +117,10 @@ export class Registry {
   }
 
   /** Makes, restores or changes one, durably. */
-  set(name: string, spec: OwnedSpec, owner?: string): Promise<Subscription> {
+  set(name: string, spec: OwnedSpec, owner?: string, arrival?: Arrival): Promise<Subscription> {
     return this.#turns.run(name, async () => {
+      if (!arrival && this.away.get(name)) throw moved(name);
+      if (arrival && !this.all.has(name)) this.#stored.set(name, arrival.rows);
       const { catalog, log } = this.shared;
       const planned = planOf(spec, (policy, options) =>
         catalog.policies.get(policy) ? catalog.gate(policy, options) : shutGate,
@@ -125,19 +144,20 @@ export class Registry {
         const options = {
           prefix: prefixOf(name),
           historyPrefix: historyPrefixOf(name),
-          log: this.feeds,
+          log: arrival?.replay ?? this.feeds,
           matcher: (kind: string, given: unknown) =>
             kind === drawnMatcher ? this.#drawnBy(name) : catalog.matcher(kind, given),
         };
         const stored = before && {
           rows: this.#stored.get(name) ?? [],
-          mark: (channel: string) => log.channels.get(channel)?.mark ?? 0,
+          mark: (channel: string) => arrival?.replay.head(channel) ?? log.channels.get(channel)?.mark ?? 0,
         };
         subscription = new Subscription(
           name,
           new Backlog(shortId(newId()), plan, options, clock.now(), stored),
           about,
           this.shared,
+          arrival?.replay,
         );
         this.#stored.delete(name);
         this.all.set(name, subscription);
@@ -160,6 +180,7 @@ export class Registry {
     if (isCausal === this.#causal.has(channel)) return;
     if (isCausal) this.#causal.add(channel);
     else this.#causal.delete(channel);
+    await Promise.all(Array.from(this.away.following(channel), (loan) => loan.recall()));
     const { clock, saver } = this.shared.runtime;
     const replan = (name: string): void => {
       const subscription = this.all.get(name);
@@ -180,17 +201,22 @@ export class Registry {
     return this.#turns.run(name, async () => {
       const subscription = this.all.get(name);
       if (subscription === undefined) return;
-      this.all.delete(name);
       this.drawn.delete(name);
       this.intents.subscription(name, undefined, subscription.about.owned?.owner);
       subscription.close("deleted");
       void subscription.sink?.close(0);
-      for (const progress of subscription.backlog.channels.values()) {
-        this.feeds.leave(subscription, progress.channel);
-        progress.close();
-      }
+      this.release(subscription);
       await this.#erase(name);
     });
+  }
+
+  /** Lets go of one that is closed, and leaves its rows as they are. */
+  release(subscription: Subscription): void {
+    this.all.delete(subscription.name);
+    for (const progress of subscription.backlog.channels.values()) {
+      this.feeds.leave(subscription, progress.channel);
+      progress.close();
+    }
   }
 
   #inOrder(patterns: readonly string[]): string[] | undefined {
@@ -278,7 +304,7 @@ export class Registry {
     this.feeds.committed(channel, entries, this.shared.runtime.clock.now());
   }
 
-  #save(): Promise<void> {
+  save(): Promise<void> {
     const { saver } = this.shared.runtime;
     for (const subscription of this.all.values()) {
       if (subscription.backlog.order.prune() || subscription.hasChanges) saver.note(subscription);

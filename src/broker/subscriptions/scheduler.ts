@@ -14,7 +14,7 @@ export class Scheduler {
   #running = false;
   #planned = false;
 
-  constructor(private readonly runtime: Pick<Runtime, "clock" | "cluster">) {}
+  constructor(private readonly runtime: Pick<Runtime, "clock" | "mayDeliver">) {}
 
   start(): void {
     this.#running = true;
@@ -42,9 +42,9 @@ export class Scheduler {
       this.#planned = false;
       return;
     }
-    const { clock, cluster } = this.runtime;
+    const { clock } = this.runtime;
     // After a pause, another broker may be delivering the same events under the same rates.
-    if (cluster && !cluster.isLeading) return void clock.after(leaseRetryMs, () => this.#round());
+    if (!this.runtime.mayDeliver()) return void clock.after(leaseRetryMs, () => this.#round());
     const due = [...this.#due].sort((a, b) => b.priority - a.priority);
     this.#due.clear();
     clock.soon(() => this.#round());

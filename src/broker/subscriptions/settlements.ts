@@ -2,6 +2,7 @@ import type { Delivery, Receipt } from "../../core/delivery/delivery.js";
 import type { Item } from "../../core/delivery/item.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { NackOptions } from "../api.js";
+import { moved } from "./shared.js";
 import type { Subscription } from "./subscription.js";
 
 type Handed = Pick<Delivery, "entry" | "attempt">;
@@ -56,6 +57,7 @@ export class Settlements {
 
   #acknowledge(handed: readonly Handed[]): Promise<void> {
     const { subscription } = this;
+    if (subscription.hasMoved) return Promise.reject(moved(subscription.name));
     const now = subscription.now();
     if (!subscription.isDeleted)
       for (const { entry, attempt } of handed) subscription.dispatcher.ack(entry, attempt, now);

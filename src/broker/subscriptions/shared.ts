@@ -1,6 +1,9 @@
+import type { StateRow } from "../../core/state/row.js";
+import { TocsinError } from "../../protocol/problem.js";
 import type { ChannelsApi } from "../api.js";
 import type { Catalog } from "../catalog.js";
 import type { Log } from "../log/log.js";
+import type { Store } from "../ports/store.js";
 import type { Runtime } from "../runtime.js";
 import type { ReadTurns, Scheduler } from "./scheduler.js";
 
@@ -20,4 +23,20 @@ export const storeRetryMs = 1000;
 /** Where one subscription's rows are in the state table. */
 export const rowsRoot = "subscription/";
 export const prefixOf = (name: string): string => `${rowsRoot}${name}/`;
-export const historyPrefixOf = (name: string): string => `settled/${name}/`;
+export const historyRoot = "settled/";
+export const historyPrefixOf = (name: string): string => `${historyRoot}${name}/`;
+
+/** By name, the rows of one subscription or of all, less their prefixes. */
+export async function readRows(store: Store, only?: string): Promise<Map<string, StateRow[]>> {
+  const rows = new Map<string, StateRow[]>();
+  for (const [key, text] of await store.readState(only === undefined ? rowsRoot : prefixOf(only))) {
+    const [, name = ""] = key.split("/", 2);
+    const own = rows.get(name) ?? [];
+    own.push([key.slice(prefixOf(name).length), text]);
+    rows.set(name, own);
+  }
+  return rows;
+}
+
+export const moved = (name: string): TocsinError =>
+  new TocsinError("unavailable", `The subscription ${name} has moved to another broker of the cluster. Try again.`);

@@ -7,10 +7,13 @@ import { limits } from "../../protocol/limits.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 import type { Attachment, Consumer, OwnedSpec, Reach } from "../api.js";
 import type { Cancel } from "../ports/clock.js";
+import type { Declaration } from "./away.js";
+import { Burial } from "./burial.js";
 import { DeadLetters } from "./dead-letters.js";
 import { Loader } from "./loader.js";
+import type { Replay } from "./replay.js";
 import { Settlements } from "./settlements.js";
-import { prefixOf, type Shared, storeRetryMs } from "./shared.js";
+import { moved, prefixOf, type Shared, storeRetryMs } from "./shared.js";
 import type { SinkDriver } from "./sink-driver.js";
 
 /** What is stored of a subscription beside its backlog. */
@@ -34,13 +37,20 @@ export class Subscription implements Saveable {
   readonly dispatcher: Dispatcher;
   readonly loader: Loader;
   readonly settlements: Settlements;
+  readonly burial: Burial;
   readonly letters: DeadLetters;
+  /** Undefined for one that a part of the broker owns. */
+  declaration: Declaration | undefined;
   priority = 0;
   reach: Reach = { channels: [] };
   sink: SinkDriver | undefined;
   /** It reads and delivers no more. It still takes acknowledgements. */
   isClosed = false;
+  /** It saves no more: it was deleted, or another broker has it. */
   isDeleted = false;
+  hasMoved = false;
+  /** It hands out nothing for now, so that it can move with nothing in flight. */
+  isHeld = false;
   /** Whoever was served longest ago is first. */
   readonly #consumers = new Set<Consumer>();
   /** Those whose deliveries wait for a save. */
@@ -58,12 +68,15 @@ export class Subscription implements Saveable {
     readonly backlog: Backlog,
     about: About,
     readonly shared: Shared,
+    /** For one that came from another broker: what brings it up to the log's head. */
+    readonly replay?: Replay,
   ) {
     this.#about = about;
     this.dispatcher = new Dispatcher(backlog);
     this.loader = new Loader(backlog, this, shared);
     this.settlements = new Settlements(this);
-    this.letters = new DeadLetters(this);
+    this.burial = new Burial(this);
+    this.letters = new DeadLetters(name, shared, about.lettersAfter);
   }
 
   get about(): About {
@@ -123,7 +136,10 @@ export class Subscription implements Saveable {
       subscriptionId: this.backlog.id,
       wake: () => this.wake(),
       ack: (deliveries) => settlements.ack(deliveries),
-      nack: (deliveries, options) => settlements.nack(deliveries, options),
+      nack: (deliveries, options) => {
+        if (this.hasMoved) throw moved(this.name);
+        settlements.nack(deliveries, options);
+      },
       release: (deliveries) => settlements.release(deliveries),
       touch: (deliveries) => settlements.touch(deliveries),
       setAside: (channels) => {
@@ -141,7 +157,7 @@ export class Subscription implements Saveable {
     }
   }
 
-  close(reason: "deleted" | "stopping"): void {
+  close(reason: "deleted" | "replaced" | "stopping"): void {
     this.isClosed = true;
     this.isDeleted ||= reason === "deleted";
     this.#timer?.cancel();
@@ -156,13 +172,13 @@ export class Subscription implements Saveable {
   }
 
   run(): void {
-    if (this.isClosed) return;
+    if (this.isClosed || this.isHeld) return;
     const { dispatcher, backlog } = this;
     const now = this.now();
     dispatcher.tick(now);
     this.loader.fill();
     let next = this.hasConsumers ? this.#serve(now) : Number.POSITIVE_INFINITY;
-    if (dispatcher.dying.length > 0) this.letters.bury();
+    if (dispatcher.dying.length > 0) this.burial.bury();
     if (this.hasConsumers) {
       // Windows may have emptied.
       this.loader.fill();
@@ -225,7 +241,7 @@ export class Subscription implements Saveable {
       (error: unknown) => ({ error }),
     );
     this.#owesSave = failure !== undefined;
-    const mayLeave = this.#consumers.has(consumer) && (this.shared.runtime.cluster?.isLeading ?? true);
+    const mayLeave = this.#consumers.has(consumer) && this.shared.runtime.mayDeliver();
     if (failure || !mayLeave) this.settlements.release(deliveries);
     else consumer.deliver(deliveries);
     if (failure) await this.storeFailed(failure.error);

@@ -12,7 +12,8 @@ import type { Catalog } from "../catalog.js";
 import type { Sink } from "../extensions.js";
 import type { Declarer, Kind } from "../kind.js";
 import { isSameJson } from "../resources/same-json.js";
-import type { Registry } from "./registry.js";
+import type { Declaration } from "./away.js";
+import type { Arrival, Registry } from "./registry.js";
 import { SinkDriver } from "./sink-driver.js";
 import { checkSubscription } from "./spec-check.js";
 import { statusOf } from "./status.js";
@@ -29,6 +30,8 @@ export class SubscriptionsKind implements Kind<SubscriptionSpec, SubscriptionSta
   readonly guard = subscriptionGuard;
   /** One that missed a start would miss the events of that run. */
   readonly vital = true;
+  /** The names of those that are being changed, and so must not move. */
+  readonly changing = new Set<string>();
   /** Sinks that were replaced, and still have sends under way. */
   readonly #leaving = new Set<SinkDriver>();
 
@@ -66,13 +69,20 @@ export class SubscriptionsKind implements Kind<SubscriptionSpec, SubscriptionSta
     return this.registry.open();
   }
 
-  async apply(name: string, { channel, sink, ...rest }: SubscriptionSpec, declaredBy: Declarer): Promise<void> {
+  apply(name: string, spec: SubscriptionSpec, declaredBy: Declarer): Promise<void> {
+    return this.#change(name, () => this.install({ name, spec, declaredBy }));
+  }
+
+  async install(declaration: Declaration, arrival?: Arrival): Promise<void> {
+    const { name, declaredBy } = declaration;
+    const { channel, sink, ...rest } = declaration.spec;
     this.#refuseOwned(name);
     const old = this.registry.all.get(name);
     const identity = sink && [sink, declaredBy];
     // Before the new plan, or a backlog that it lets go could pour into the old sink.
     if (old && !isSameJson(old.sink?.identity, identity)) this.#unplug(old);
-    const subscription = await this.registry.set(name, { ...rest, channels: [channel] });
+    const subscription = await this.registry.set(name, { ...rest, channels: [channel] }, undefined, arrival);
+    subscription.declaration = declaration;
     if (sink === undefined || subscription.isClosed) return;
     if (subscription.sink === undefined) {
       subscription.dismiss("replaced");
@@ -88,20 +98,22 @@ export class SubscriptionsKind implements Kind<SubscriptionSpec, SubscriptionSta
 
   remove(name: string): Promise<void> {
     this.#refuseOwned(name);
-    return this.registry.delete(name);
+    return this.#change(name, () => this.registry.delete(name));
   }
 
-  async undeclare(name: string): Promise<"keep" | "done"> {
-    const subscription = this.registry.all.get(name);
-    const status = subscription && (await statusOf(subscription));
-    if (status && (status.backlog > 0 || status.deadLetters > 0 || status.lanes.some(({ counting }) => counting)))
-      return "keep";
-    await this.registry.delete(name);
-    return "done";
+  undeclare(name: string): Promise<"keep" | "done"> {
+    return this.#change(name, async () => {
+      const subscription = this.registry.all.get(name);
+      const status = subscription && (await statusOf(subscription));
+      if (status && (status.backlog > 0 || status.deadLetters > 0 || status.lanes.some(({ counting }) => counting)))
+        return "keep";
+      await this.registry.delete(name);
+      return "done";
+    });
   }
 
   status(name: string): Promise<SubscriptionStatus> {
-    return statusOf(this.registry.get(name));
+    return this.registry.status(name);
   }
 
   *implicit(): Iterable<string> {
@@ -123,6 +135,18 @@ export class SubscriptionsKind implements Kind<SubscriptionSpec, SubscriptionSta
 
   async stop(): Promise<void> {
     await Promise.all([this.registry.stop(stopGraceMs), ...[...this.#leaving].map((sink) => sink.close(stopGraceMs))]);
+  }
+
+  /** Only the leader of a cluster changes a subscription, so it first takes it back. */
+  async #change<T>(name: string, work: () => Promise<T>): Promise<T> {
+    this.changing.add(name);
+    try {
+      const loan = this.registry.away.get(name);
+      if (loan) await loan.recall();
+      return await work();
+    } finally {
+      this.changing.delete(name);
+    }
   }
 
   #refuseOwned(name: string): void {

@@ -19,10 +19,11 @@ import type {
 } from "../api.js";
 import type { Resources } from "../resources/resources.js";
 import { stopping } from "../store-refusal.js";
+import type { DeadLetters } from "./dead-letters.js";
 import { pull } from "./pull.js";
 import type { Registry } from "./registry.js";
+import { moved } from "./shared.js";
 import { checkStart } from "./spec-check.js";
-import { statusOf } from "./status.js";
 import type { Subscription } from "./subscription.js";
 import { explain } from "./why.js";
 
@@ -40,7 +41,7 @@ export class Subscriptions implements SubscriptionsApi {
 
   async own(name: string, owner: string, spec: OwnedSpec): Promise<void> {
     const existing = this.registry.all.get(name);
-    if (existing && existing.about.owned?.owner !== owner) {
+    if ((existing || this.registry.away.get(name)) && existing?.about.owned?.owner !== owner) {
       throw new TocsinError(
         "conflict",
         `${owner} needs the name ${name} for a subscription, and another has it. Delete or rename that one.`,
@@ -100,7 +101,7 @@ export class Subscriptions implements SubscriptionsApi {
   }
 
   reach(name: string): Reach | undefined {
-    return this.registry.all.get(name)?.reach;
+    return (this.registry.all.get(name) ?? this.registry.away.get(name))?.reach;
   }
 
   unsent(name: string, entries: readonly Entry[]): Entry[] {
@@ -113,7 +114,7 @@ export class Subscriptions implements SubscriptionsApi {
   }
 
   async status(name: string): Promise<SubscriptionStatus> {
-    return statusOf(this.registry.get(name));
+    return this.registry.status(name);
   }
 
   attach(name: string, consumer: Consumer): Attachment {
@@ -155,29 +156,34 @@ export class Subscriptions implements SubscriptionsApi {
 
   async rewind(name: string, request: Move & { to: Start }, actor: Actor): Promise<void> {
     await this.#move(name, request, (track, position) => {
+      this.registry.rewound?.(name);
       if (track.progress.filtered) track.progress.rewind(track, position);
     });
     await this.#audit(name, "rewound", actor, request);
   }
 
   async deadLetters(name: string, after: number, limit: number): ReturnType<SubscriptionsApi["deadLetters"]> {
-    return this.registry.get(name).letters.list(after, limit);
+    return this.#letters(name).list(after, limit);
   }
 
   async replay(name: string, letters: readonly number[] | undefined, actor: Actor): Promise<number> {
-    const count = await this.registry.get(name).letters.resolve("replay", letters);
+    const count = await this.#letters(name).resolve("replay", letters);
     if (count > 0) await this.#audit(name, "replayed", actor, { count });
     return count;
   }
 
   async discard(name: string, letters: readonly number[] | undefined, actor: Actor): Promise<number> {
-    const count = await this.registry.get(name).letters.resolve("discard", letters);
+    const count = await this.#letters(name).resolve("discard", letters);
     if (count > 0) await this.#audit(name, "discarded", actor, { count });
     return count;
   }
 
   async why(name: string, id: string, source?: string, sight?: Sight): Promise<Explanation> {
     return explain(this.registry.get(name), id, source, sight);
+  }
+
+  #letters(name: string): DeadLetters {
+    return (this.registry.away.get(name) ?? this.registry.get(name)).letters;
   }
 
   #unowned(name: string): Subscription {
@@ -215,6 +221,7 @@ export class Subscriptions implements SubscriptionsApi {
       // A position says nothing of replayed dead letters.
       if (filtered || typeof to !== "number") positions.set(channel, await shared.log.reader.before(channel, to));
     }
+    if (subscription.hasMoved) throw moved(name);
     if (subscription.isDeleted) return;
     for (const progress of backlog.channels.values()) {
       const position = positions.get(progress.channel);

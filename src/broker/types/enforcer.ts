@@ -50,10 +50,10 @@ export class Enforcer {
     this.#tallies.delete(type);
   }
 
+  readonly bearsOn = (channel: string): boolean => this.#modeOf(channel) !== "ignore";
+
   readonly admission: AdmissionStage = (channel, drafts, actor) => {
-    const { registered, others } = this.types;
-    if (registered.size === 0) return undefined;
-    const mode = (others?.specOf("channels", channel) as ChannelSpec | undefined)?.types ?? "enforce";
+    const mode = this.#modeOf(channel);
     if (mode === "ignore") return undefined;
     const faults = drafts.map((draft) => this.#check(channel, draft));
     if (faults.every((fault) => fault === undefined)) return undefined;
@@ -76,6 +76,12 @@ export class Enforcer {
       [quarantine, held],
     ]);
   };
+
+  #modeOf(channel: string): NonNullable<ChannelSpec["types"]> {
+    const { registered, others } = this.types;
+    if (registered.size === 0) return "ignore";
+    return (others?.specOf("channels", channel) as ChannelSpec | undefined)?.types ?? "enforce";
+  }
 
   #check(channel: string, draft: Draft): string | undefined {
     const { type } = draft;

@@ -35,4 +35,6 @@ export interface Block {
   readonly tags: Uint8Array;
   /** Its events (block-codec.ts), uncompressed. Empty when it has none. */
   readonly body: Uint8Array;
+  /** The body as `packBody` gives it, if that is at hand. */
+  packed?: Uint8Array;
 }

@@ -45,4 +45,6 @@ export interface ChannelStatus {
   /** Events removed since the broker started. */
   removed: Partial<Record<HoleReason, number>>;
   replication?: ReplicationStatus;
+  /** In a cluster: the broker that takes its events just now. */
+  owner?: string;
 }

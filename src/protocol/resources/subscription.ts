@@ -93,6 +93,8 @@ export interface SubscriptionStatus {
   consumers: number;
   deadLetters: number;
   lanes: LaneStatus[];
+  /** In a cluster: the broker that delivers it just now. */
+  owner?: string;
   sink?: { name: string; state: "up" | "down"; error?: string; retryAt?: string };
 }
 

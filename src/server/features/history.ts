@@ -24,7 +24,7 @@ export const history = feature({
         sessions = new SessionsKind(broker.clock);
         types = new TypesKind(broker, compileSchema);
         discovery = new Discovery(linksOf(broker), types);
-        broker.channels.addAdmission(types.enforcer.admission);
+        broker.channels.addAdmission(types.enforcer.admission, types.enforcer.bearsOn);
         return [types, sessions, new SequencesKind(broker)];
       },
       endpoints(broker) {

@@ -9,7 +9,7 @@ export const inputs = feature({
   create: (_, host) => ({
     kinds(broker, plugins) {
       const rules = new RulesKind(broker);
-      broker.channels.addAdmission(rules.admission);
+      broker.channels.addAdmission(rules.admission, rules.bearsOn);
       const surroundings = { directory: host.directory, apiReadsFiles: () => host.isOpen(), resolvePath: resolve };
       return [rules, new InputsKind(broker, new InputTypes(plugins), rules.rules, surroundings)];
     },

@@ -5,7 +5,12 @@ import { feature } from "../feature.js";
 export const stream = feature({
   create: (_, host) => ({
     endpoints(broker) {
-      const { upgrade, close } = streamEndpoint(broker, host.authenticate);
+      const [{ whereabouts }, { relay }] = [broker, host];
+      const { upgrade, close } = streamEndpoint(
+        broker,
+        host.authenticate,
+        whereabouts && relay && { whereabouts, relay },
+      );
       return { upgrades: { "/v1/stream": upgrade }, close };
     },
   }),

@@ -1,0 +1,120 @@
+import { randomUUID } from "node:crypto";
+import { type Front, ownersRoutes } from "../adapters/http/front.js";
+import type { Port } from "../adapters/http/port.js";
+import type { Relay } from "../adapters/http/relay.js";
+import { openDesk } from "../adapters/http/server.js";
+import type { Holder } from "../adapters/jetstream/lease.js";
+import { type Applicant, type apply, encoding } from "../adapters/jetstream/lines.js";
+import { streamEndpoint } from "../adapters/stream/endpoint.js";
+import { systemClock } from "../adapters/system/clock.js";
+import { Deputy } from "../broker/cluster/deputy.js";
+import type { Peer } from "../broker/ports/cluster.js";
+import type { Logger } from "../broker/ports/telemetry.js";
+import { streamPath } from "../protocol/frames.js";
+import { messageOf, TocsinError } from "../protocol/problem.js";
+import { assembleForChecking, noMeters } from "./assembly.js";
+import type { Plan } from "./plan.js";
+import { version } from "./version.js";
+
+/** A deputy applies these by itself, so it must have the leader's. */
+export function traitsOf({ settings }: Plan): Applicant["traits"] {
+  const keys = ["egress", "allowedHosts", "allowedOrigins"].map((key) => [key, JSON.stringify(settings[key] ?? null)]);
+  const auth = String(settings.auth !== undefined);
+  return { ...Object.fromEntries(keys), auth, version, "version of Node": encoding };
+}
+
+/** Throws unless the leader may lend work to this broker. */
+export function checkApplicant({ traits }: Applicant, plan: Plan): void {
+  if (plan.settings.store?.jetstream?.spread === false)
+    throw new TocsinError("conflict", "The leader has store.jetstream.spread set to false.");
+  const [differs] = Object.entries(traitsOf(plan)).find(([key, value]) => traits[key] !== value) ?? [];
+  if (differs) throw new TocsinError("conflict", `Its ${differs} is not the leader's. Make them the same.`);
+}
+
+export interface DeputationHost {
+  readonly me: Peer;
+  readonly port: Port;
+  readonly front: Front;
+  readonly relay: Relay;
+  readonly logger: Logger;
+  plan(): Plan;
+  addresses(): string[];
+  apply(leader: Holder, applicant: Applicant): ReturnType<typeof apply>;
+}
+
+/** Keeps a broker that does not lead at work as the leader's deputy, for as long as the leader will have it. */
+export class Deputation {
+  #term: { leader: string; deputy?: Deputy; isWanted: boolean; begun: Promise<void>; over: Promise<void> } | undefined;
+  #refusal = "";
+
+  constructor(private readonly host: DeputationHost) {}
+
+  /** To be called whenever a leader shows itself, or none does. Resolves once that one has answered. */
+  follow(leader: Holder | undefined): Promise<void> {
+    const term = this.#term;
+    if (term && term.leader !== leader?.id) return this.end("stop");
+    if (term || !leader || this.host.plan().settings.store?.jetstream?.spread === false)
+      return term?.begun ?? Promise.resolve();
+    let begin = (): void => {};
+    const begun = new Promise<void>((resolve) => {
+      begin = resolve;
+    });
+    const over = this.#serve(leader, begin)
+      .catch((error: unknown) => {
+        if (this.#refusal !== messageOf(error))
+          this.host.logger.warn({ reason: messageOf(error) }, "This broker gets no work, and only passes requests on");
+        this.#refusal = messageOf(error);
+      })
+      .finally(() => {
+        this.#term = undefined;
+        begin();
+      });
+    this.#term = { leader: leader.id, isWanted: true, begun, over };
+    return begun;
+  }
+
+  /** With `leave`, it hands its work back first. */
+  async end(how: "leave" | "stop"): Promise<void> {
+    const term = this.#term;
+    if (term === undefined) return;
+    term.isWanted = false;
+    await term.deputy?.[how]();
+    await term.over;
+  }
+
+  async #serve(leader: Holder, begin: () => void): Promise<void> {
+    const { me, port, front, relay, logger, addresses } = this.host;
+    const plan = this.host.plan();
+    const { settings, address } = plan;
+    const granted = await this.host.apply(leader, { name: me.name, url: me.url, traits: traitsOf(plan) });
+    if (granted === undefined) return;
+    try {
+      const { plugins } = await assembleForChecking(plan);
+      const term = this.#term;
+      if (!term?.isWanted) return;
+      const world = { clock: systemClock, newId: randomUUID, random: Math.random, logger, meters: noMeters };
+      const deputy = new Deputy({ ...granted, ...world, url: me.url, addresses, version, settings, plugins });
+      term.deputy = deputy;
+      const { whereabouts, authenticate } = deputy;
+      const sync = (): Promise<void> => deputy.sync();
+      const stream = streamEndpoint(deputy, authenticate, { whereabouts, relay, sync });
+      const { allowedHosts, allowedOrigins } = settings;
+      const options = { ...address, allowedHosts, allowedOrigins, authenticate };
+      const desk = await openDesk(deputy, port, ownersRoutes(), {
+        ...options,
+        upgrades: { [streamPath]: stream.upgrade },
+      });
+      front.serve({ desk, whereabouts, sync });
+      this.#refusal = "";
+      logger.info({ leader: leader.name }, "Taking a share of the work");
+      begin();
+      await deputy.ended;
+      front.serve(undefined);
+      // The next term need not wait for slow clients.
+      const closed = Promise.all([stream.close(), desk.drain()]);
+      await Promise.race([closed, new Promise((resolve) => setTimeout(resolve, 100))]);
+    } finally {
+      granted.line.close();
+    }
+  }
+}
