@@ -8,6 +8,7 @@ import { scratch } from "../test/support/scratch.js";
 const checks = {
   strace: ["test/system/fsync.test.js"],
   simulator: ["--test-name-pattern=^seed", "test/sim/together.test.js"],
+  cluster: ["test/sim/cluster.test.js"],
   soak: ["test/soak/run.js", "--minutes=1", "--gap=2", "--seed=1"],
   limits: ["--test-name-pattern=size and depth", "test/soak/limits.js"],
 };
@@ -63,6 +64,30 @@ const breaks = [
     /over its count/,
   ],
   ["a rate is not kept", "core/delivery/allowance.js", "this.pacer?.spend(now);", "", "simulator", /over its rate/],
+  [
+    "a deputy delivers past its lease",
+    "broker/cluster/deputy.js",
+    "this.clock.now().mono < this.#heldUntil",
+    "true",
+    "cluster",
+    /a rate was broken|repeated what was settled/,
+  ],
+  [
+    "the leader overlooks what a deputy owes",
+    "broker/log/debts.js",
+    "|| others.isOwed(entry)",
+    "",
+    "cluster",
+    /brief did not get/,
+  ],
+  [
+    "a subscription that moves is not shown what it missed",
+    "broker/subscriptions/replay.js",
+    "show(audience, entries, runtime.clock.now());",
+    "",
+    "cluster",
+    /did not get what it was owed/,
+  ],
   [
     "a link forgets what it has stored",
     "broker/links/arrivals.js",

@@ -37,9 +37,12 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
   });
 }
 
-/** Doubles from 50 ms to 5 s. Half of it is random, so that clients do not all return at once. */
+/**
+ * Doubles from 50 ms to 700 ms, and after about 20 s goes to 5 s: a restart or a failover is over by then, and must not
+ * be overslept. Half of it is random, so that clients do not all return at once.
+ */
 export function backoff(failures: number): number {
-  return backOff(failures + 1, 50, 5000, Math.random());
+  return backOff(failures + 1, 50, failures < 40 ? 700 : 5000, Math.random());
 }
 
 /** The same request may succeed later. */

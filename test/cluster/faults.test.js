@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { eventually } from "../support/eventually.js";
 import { serve } from "../support/serve.js";
 import { natsCluster, needsNats } from "./nats.js";
-import { leaderOf, loadedSubscriptions, members, patienceMs, underLoad } from "./rig.js";
+import { leaderOf, lent, loadedSubscriptions, members, patienceMs, underLoad } from "./rig.js";
 
 test("on three nodes under load, the history is sound through every kind of fault", needsNats, async (t) => {
   const cluster = await natsCluster(3);
@@ -18,6 +18,17 @@ test("on three nodes under load, the history is sound through every kind of faul
     (await brokers[1].request("GET", "/v1/channels/tocsin.health/events")).body.items.map(({ event }) => event);
   const reported = (type, more = () => true) =>
     eventually(async () => assert.ok((await health()).some((event) => event.type === type && more(event))), patienceMs);
+
+  await lent(brokers[0], "subscriptions", "b");
+  process.kill(brokers[1].pid, "SIGSTOP");
+  await eventually(
+    () => assert.ok(brokers[0].log.some(({ msg }) => /deputy has lost its lease/.test(msg))),
+    patienceMs,
+  );
+  await resumes("the end of a paused deputy's lease");
+  process.kill(brokers[1].pid, "SIGCONT");
+  await reported("tocsin.cluster.reclaimed");
+  await lent(brokers[0], "subscriptions", "b");
 
   // The client and the site were given only this address.
   await brokers[0].kill();

@@ -29,6 +29,18 @@ export async function leaderOf(brokers) {
   return brokers.find((broker) => broker.name === name);
 }
 
+export async function ownerOf(broker, kind, name) {
+  return (await broker.request("GET", `/v1/${kind}/${name}`)).body.status.owner;
+}
+
+/** Waits for a broker to own a channel or a subscription, and gives its name. */
+export function lent(broker, kind, owner) {
+  return eventually(async () => {
+    const { items } = (await broker.request("GET", `/v1/${kind}`)).body;
+    return items.find(({ status }) => status.owner === owner).name;
+  }, patienceMs);
+}
+
 export const loadedSubscriptions = {
   all: { channel: "load", lanes: [{ name: "all" }], maxAttempts: 1000 },
   paced: { channel: "load", rate: "30/min", maxAttempts: 1000 },

@@ -38,7 +38,7 @@ export class Relay {
 
   /** How to go on to a broker with something that was asked here. Undefined if it has been passed on too often. */
   optionsFor(url: string, { headers }: IncomingMessage) {
-    const hops = (Number(headers[hopsHeader]) || 0) + 1;
+    const hops = Math.max(0, Number(headers[hopsHeader]) || 0) + 1;
     if (hops > mostHops) return undefined;
     const { protocol, hostname } = new URL(url);
     // The certificate is checked against that broker's own name, and not against the Host that the client sent.

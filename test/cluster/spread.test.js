@@ -1,0 +1,180 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { after, test } from "node:test";
+import { connect } from "../../dist/client/index.js";
+import { certificate } from "../support/certificate.js";
+import { cliFor } from "../support/cli.js";
+import { eventually } from "../support/eventually.js";
+import { needsPrograms } from "../support/needs.js";
+import { natsCluster, needsNats } from "./nats.js";
+import { lent, members, ownerOf, patienceMs, statusOf } from "./rig.js";
+
+// What is tested here lies between brokers, so one server will do.
+const cluster = needsNats.skip ? undefined : await natsCluster(1);
+after(() => cluster?.stop());
+
+const storeOf = (namespace) => ({ servers: cluster.servers, replicas: 1, namespace });
+const named = (prefix, count, spec) =>
+  Object.fromEntries(Array.from({ length: count }, (_, n) => [`${prefix}${n}`, spec(n)]));
+
+async function ok(broker, ...request) {
+  const { status, body, text } = await broker.request(...request);
+  assert.ok(status < 300, text);
+  return body;
+}
+
+test("channels and subscriptions spread, and every broker answers for all of them", needsNats, async (t) => {
+  const channels = named("c", 6, () => ({}));
+  const subscriptions = named("s", 6, (n) => ({ channel: `c${n}`, maxAttempts: 1 }));
+  const brokers = await members(t, storeOf("any"), ["a", "b", "c"], { channels, subscriptions });
+  const [a, b, c] = brokers;
+  // The third came later, so its share is taken from the others, of whom one may have to wait.
+  await eventually(async () => {
+    const shares = (await statusOf(c)).cluster.members.map((one) => [one.state, one.channels + one.subscriptions > 0]);
+    assert.deepEqual(shares.sort(), [
+      ["deputy", true],
+      ["deputy", true],
+      ["leader", true],
+    ]);
+  }, patienceMs);
+
+  for (const [n, name] of Object.keys(subscriptions).entries()) {
+    const [x, y, z] = [0, 1, 2].map((step) => brokers[(n + step) % 3]);
+    const path = `/v1/subscriptions/${name}`;
+    const events = [
+      { id: "1", type: "down", alarmkey: name },
+      { id: "2", type: "t" },
+    ];
+    assert.equal((await ok(x, "POST", `/v1/channels/c${n}/events`, events)).accepted, 2);
+    assert.equal((await ok(y, "POST", `/v1/channels/c${n}/events`, events)).duplicates, 2);
+    assert.equal((await ok(z, "GET", `/v1/channels/c${n}/events`)).items.length, 2);
+    assert.equal((await ok(z, "GET", `/v1/alarms/${name}`)).state, "firing");
+    const [first, second] = (await ok(y, "POST", `${path}/pull`, {})).items;
+    await ok(z, "POST", `${path}/ack`, { receipts: [first.receipt] });
+    await ok(x, "POST", `${path}/nack`, { receipts: [second.receipt] });
+    assert.equal((await ok(x, "GET", `${path}/why?id=1`)).outcome, "delivered");
+    await eventually(async () => {
+      const { backlog, deadLetters } = (await ok(y, "GET", path)).status;
+      assert.deepEqual([backlog, deadLetters], [0, 1]);
+    });
+    assert.equal((await ok(z, "POST", `${path}/dead/replay`, {})).count, 1);
+    assert.equal((await ok(x, "POST", `${path}/pull`, {})).items[0].event.id, "2");
+    await ok(y, "POST", `${path}/rewind`, { to: "earliest" });
+    assert.equal((await ok(z, "POST", `${path}/pull`, {})).items[0].event.id, "1");
+  }
+  const metrics = await ok(b, "GET", "/metrics");
+  assert.equal(metrics.match(/^tocsin_dead_letters_total\{subscription="s\d"\} /gm).length, 6);
+  assert.match(metrics, /^tocsin_cluster_owned\{broker="b",kind="channels"\} \d/m);
+  assert.match(await cliFor(a).ok(["status"]), /b \(deputy, \S+\): \d channels?, \d subscriptions?/);
+
+  // One connection carries the frames of every owner, and a broker that stops costs it nothing.
+  const client = await connect(a.url);
+  t.after(() => client.close({ timeout: 0 }));
+  const heard = Object.keys(subscriptions).map(() => []);
+  for (const [n, name] of Object.keys(subscriptions).entries()) {
+    (async () => {
+      for await (const delivery of client.consume(name)) {
+        if (delivery.event.type === "streamed") heard[n].push(delivery.event.data);
+        delivery.ack();
+      }
+    })();
+  }
+  const numbers = Array.from({ length: 60 }, (_, n) => n);
+  let stopped;
+  for (const data of numbers) {
+    if (data === 20) stopped = b.stop();
+    if (data === 40) assert.equal((await stopped).code, 0);
+    await Promise.all(Object.keys(channels).map((channel) => client.publish(channel, { type: "streamed", data })));
+  }
+  await eventually(() =>
+    assert.deepEqual(
+      heard,
+      heard.map(() => numbers),
+    ),
+  );
+  assert.doesNotMatch(JSON.stringify(await ok(a, "GET", "/v1/channels/tocsin.health/events")), /reclaimed/);
+});
+
+test("a deputy holds callers to their roles, quotas and revocations", needsNats, async (t) => {
+  const allow = [{ actions: ["publish"], channels: ["c*"], filter: "type = 'ok'" }];
+  const config = {
+    auth: { adminToken: "a-token-that-is-long-enough" },
+    channels: named("c", 4, () => ({})),
+    roles: { sensor: { allow, quotas: { publish: "3/h", connections: 1 } } },
+  };
+  const [a, b] = await members(t, storeOf("guarded"), ["a", "b"], config);
+  const channel = await lent(a, "channels", "b");
+  const admin = await connect(a.url, { token: config.auth.adminToken });
+  t.after(() => admin.close());
+  const { token, id } = await ok(a, "POST", "/v1/tokens", { subject: "probe", roles: ["sensor"] });
+  const publish = async (type, bearer = token) =>
+    (await b.request("POST", `/v1/channels/${channel}/events`, { type }, { authorization: `Bearer ${bearer}` })).status;
+  assert.deepEqual([await publish("ok", "wrong"), await publish("other"), await publish("ok")], [401, 403, 201]);
+
+  // The connection from the leader to the owner is not a second one of the client's.
+  const client = await connect(a.url, { token, retryFor: 0 });
+  t.after(() => client.close({ timeout: 0 }));
+  assert.equal((await client.publish(channel, { type: "ok" })).accepted, 1);
+  await assert.rejects(connect(b.url, { token, transport: "websocket" }), { kind: "over-quota" });
+  assert.deepEqual([await publish("ok"), await publish("ok")], [201, 429]);
+  assert.match(JSON.stringify(await admin.read("tocsin.audit")), /may not publish event 1/);
+  await ok(a, "POST", "/v1/tokens/revoke", { id });
+  assert.equal(await publish("ok"), 401);
+  assert.equal(await ownerOf(a, "channels", channel), "b");
+});
+
+test("what only the leader can do brings a channel or a subscription back", needsNats, async (t) => {
+  const posted = [];
+  const hook = createServer(async (request, response) => {
+    posted.push(JSON.parse(Buffer.concat(await request.toArray())).id);
+    response.end();
+  });
+  await once(hook.listen(0, "127.0.0.1"), "listening");
+  t.after(() => hook.close());
+  const sink = { webhook: { url: `http://127.0.0.1:${hook.address().port}/` } };
+  const [a, b] = await members(t, storeOf("back"), ["a", "b"], { channels: named("c", 4, () => ({})) });
+  const channel = await lent(a, "channels", "b");
+  await ok(a, "PUT", "/v1/rules/raise", { channel, set: { severity: "critical" } });
+  assert.equal(await ownerOf(a, "channels", channel), "a");
+  await ok(b, "POST", `/v1/channels/${channel}/events`, { type: "t" });
+  assert.ok((await ok(b, "GET", `/v1/channels/${channel}/events`)).items[0].event.severitynumber >= 17);
+
+  for (let n = 0; n < 4; n++)
+    await ok(a, "PUT", `/v1/subscriptions/s${n}`, { channel, filter: `subject = 's${n}'`, sink });
+  const name = await lent(a, "subscriptions", "b");
+  await ok(a, "POST", `/v1/channels/${channel}/events`, { id: "there", type: "t", subject: name });
+  await eventually(() => assert.deepEqual(posted, ["there"]));
+  await ok(b, "POST", `/v1/subscriptions/${name}/pause`);
+  await ok(a, "POST", `/v1/channels/${channel}/events`, { id: "back", type: "t", subject: name });
+  const { owner, state, backlog } = (await ok(b, "GET", `/v1/subscriptions/${name}`)).status;
+  assert.deepEqual([owner, state, backlog], ["a", "paused", 1]);
+  await ok(b, "POST", `/v1/subscriptions/${name}/resume`);
+  await eventually(() => assert.deepEqual(posted, ["there", "back"]));
+
+  // A deputy applies egress by itself, so one that has other rules than the leader gets no work.
+  await a.reload({ name: "a", store: { jetstream: storeOf("back") }, egress: { allow: ["192.0.2.0/24"] } });
+  await eventually(async () => {
+    assert.match(b.log.find(({ reason }) => reason).reason, /egress is not the leader's/);
+    const { state, channels, subscriptions } = (await statusOf(b)).cluster.members.find((one) => one.name === "b");
+    assert.deepEqual([state, channels, subscriptions], ["standby", 0, 0]);
+  });
+});
+
+test(
+  "brokers that share a certificate pass requests and frames on over TLS",
+  needsPrograms("nats-server", "openssl"),
+  async (t) => {
+    const { cert, certPath, keyPath } = certificate();
+    const config = { tls: { cert: certPath, key: keyPath }, channels: named("c", 4, () => ({})) };
+    const [a] = await members(t, storeOf("secure"), ["a", "b"], config);
+    for (const transport of ["websocket", "http"]) {
+      const client = await connect(a.url, { ca: cert, transport, retryFor: 0 });
+      t.after(() => client.close());
+      const channel = await eventually(
+        async () => (await client.list("channels")).find(({ status }) => status.owner === "b").name,
+      );
+      assert.equal((await client.publish(channel, { type: "t" })).accepted, 1);
+    }
+  },
+);
