@@ -301,6 +301,8 @@ export interface BrokerApi {
   newId(): string;
   /** Publishes the broker's own event on a `tocsin.` channel. It says whether that is stored, and never throws. */
   announce(channel: string, event: EventInput): Promise<boolean>;
+  /** In a cluster: resolves once every broker is bound by the rights and resources as they are now. */
+  inForceEverywhere(): Promise<void> | undefined;
   /** Of every broker of its cluster. */
   addresses(): string[];
   info(): BrokerInfo;

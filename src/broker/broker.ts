@@ -125,7 +125,9 @@ export class Broker implements BrokerApi {
     this.workings = { runtime, log: this.#log, channels: this.channels, registry, kind, space };
     const steward = parts.cluster && new Steward(this.workings, parts.cluster);
     [this.steward, this.whereabouts] = [steward, steward?.whereabouts];
-    this.resources = new Resources(runtime, (changed) => (changed === kind.kind ? undefined : steward?.reconsider()));
+    this.resources = new Resources(runtime, (changed) =>
+      changed === kind.kind ? undefined : this.inForceEverywhere(),
+    );
     this.subscriptions = new Subscriptions(registry, this.resources);
     const declared = (channel: string, spec: ChannelSpec): Promise<void> => {
       this.intents.channel(channel, spec);
@@ -216,6 +218,10 @@ export class Broker implements BrokerApi {
     });
     // At a start the log is shut until its callers have finished.
     return this.channels.isStarting ? Promise.resolve(false) : recorded;
+  }
+
+  inForceEverywhere(): Promise<void> | undefined {
+    return this.steward?.reconsider();
   }
 
   addresses(): string[] {

@@ -4,35 +4,20 @@ import type { Port } from "../adapters/http/port.js";
 import type { Relay } from "../adapters/http/relay.js";
 import { openDesk } from "../adapters/http/server.js";
 import type { Holder } from "../adapters/jetstream/lease.js";
-import { type Applicant, type apply, encoding } from "../adapters/jetstream/lines.js";
+import type { Applicant, apply } from "../adapters/jetstream/lines.js";
 import { streamEndpoint } from "../adapters/stream/endpoint.js";
 import { systemClock } from "../adapters/system/clock.js";
 import { Deputy } from "../broker/cluster/deputy.js";
-import type { Peer } from "../broker/ports/cluster.js";
 import type { Logger } from "../broker/ports/telemetry.js";
 import { streamPath } from "../protocol/frames.js";
-import { messageOf, TocsinError } from "../protocol/problem.js";
+import { messageOf } from "../protocol/problem.js";
 import { assembleForChecking, noMeters } from "./assembly.js";
 import type { Plan } from "./plan.js";
+import { traitsOf } from "./recruitment.js";
 import { version } from "./version.js";
 
-/** A deputy applies these by itself, so it must have the leader's. */
-export function traitsOf({ settings }: Plan): Applicant["traits"] {
-  const keys = ["egress", "allowedHosts", "allowedOrigins"].map((key) => [key, JSON.stringify(settings[key] ?? null)]);
-  const auth = String(settings.auth !== undefined);
-  return { ...Object.fromEntries(keys), auth, version, "version of Node": encoding };
-}
-
-/** Throws unless the leader may lend work to this broker. */
-export function checkApplicant({ traits }: Applicant, plan: Plan): void {
-  if (plan.settings.store?.jetstream?.spread === false)
-    throw new TocsinError("conflict", "The leader has store.jetstream.spread set to false.");
-  const [differs] = Object.entries(traitsOf(plan)).find(([key, value]) => traits[key] !== value) ?? [];
-  if (differs) throw new TocsinError("conflict", `Its ${differs} is not the leader's. Make them the same.`);
-}
-
 export interface DeputationHost {
-  readonly me: Peer;
+  readonly me: Holder;
   readonly port: Port;
   readonly front: Front;
   readonly relay: Relay;
@@ -86,7 +71,7 @@ export class Deputation {
     const { me, port, front, relay, logger, addresses } = this.host;
     const plan = this.host.plan();
     const { settings, address } = plan;
-    const granted = await this.host.apply(leader, { name: me.name, url: me.url, traits: traitsOf(plan) });
+    const granted = await this.host.apply(leader, { id: me.id, name: me.name, url: me.url, traits: traitsOf(plan) });
     if (granted === undefined) return;
     try {
       const { plugins } = await assembleForChecking(plan);

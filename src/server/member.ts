@@ -22,9 +22,10 @@ import type { Logger } from "../broker/ports/telemetry.js";
 import type { JetstreamSpec } from "../protocol/cluster.js";
 import { messageOf, TocsinError } from "../protocol/problem.js";
 import { parseDuration } from "../protocol/units.js";
-import { checkApplicant, Deputation, traitsOf } from "./deputation.js";
+import { Deputation } from "./deputation.js";
 import { refuseHalfMigrated } from "./migrate.js";
 import { type ConfigSource, keysNeedingRestart, type Plan, rereadPlan } from "./plan.js";
+import { Recruitment, traitsOf } from "./recruitment.js";
 import { localUrl, type Running, Service } from "./service.js";
 import { nameOfMachine } from "./settings.js";
 
@@ -38,6 +39,7 @@ const isPassing = (error: unknown): boolean =>
 /** One broker of a cluster. It is the leader's deputy until its own turn comes, and again if it loses the lead. */
 export class Member implements Running {
   url = "";
+  readonly #id = randomUUID();
   readonly #log: Log;
   readonly #closing = new AbortController();
   readonly #port: Port;
@@ -57,7 +59,7 @@ export class Member implements Running {
     this.#plan = first;
     this.#port = new Port(first.tls);
     this.#relay = new Relay(first.tls);
-    this.#front = new Front(this.#relay);
+    this.#front = new Front(this.#relay, this.#id);
     this.#port.desk = this.#front;
     this.#log = createLog(first.settings.log);
   }
@@ -93,7 +95,10 @@ export class Member implements Running {
     const tls = fixed.includes("tls") ? this.first.tls : plan.tls;
     const traits = traitsOf(this.#plan);
     this.#plan = { ...plan, tls, settings: { ...plan.settings, ...kept } };
-    if (tls) this.#port.setTls(tls);
+    if (tls) {
+      this.#port.setTls(tls);
+      this.#relay.trust(tls);
+    }
     if (!isDeepStrictEqual(traits, traitsOf(this.#plan)))
       await Promise.all([this.#steward?.dismiss(), this.#deputation?.end("leave")]);
     if (!service)
@@ -161,15 +166,9 @@ export class Member implements Running {
           this.#steward = steward;
           overseer.start(broker);
           const { nats, lease } = journals;
-          stopAdmitting = takeApplications(
-            nats.connection,
-            namespaceOf(this.cluster),
-            lease.me.id,
-            (applicant, line) => {
-              checkApplicant(applicant, this.#plan);
-              return steward.admit(applicant, line, access.authenticate);
-            },
-          );
+          const recruitment = new Recruitment(steward, access.authenticate, this.#relay, () => this.#plan);
+          const admit = recruitment.admit.bind(recruitment);
+          stopAdmitting = takeApplications(nats.connection, namespaceOf(this.cluster), lease.me.id, admit);
           return { port: this.#port, serve: (desk) => this.#front.serve(desk && { desk, whereabouts }) };
         },
       });
@@ -221,7 +220,7 @@ export class Member implements Running {
     const host = address.host === "0.0.0.0" || address.host === "::" ? hostname() : address.host;
     const url =
       this.cluster.advertise ?? `${tls ? "https" : "http"}://${formatAddress({ host, port: this.#port.number })}`;
-    return { id: randomUUID(), name: this.name, url, leaseMs: parseDuration(this.cluster.lease ?? "4s") };
+    return { id: this.#id, name: this.name, url, leaseMs: parseDuration(this.cluster.lease ?? "4s") };
   }
 
   async #listen(): Promise<void> {

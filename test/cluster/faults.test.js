@@ -21,11 +21,11 @@ test("on three nodes under load, the history is sound through every kind of faul
 
   await lent(brokers[0], "subscriptions", "b");
   process.kill(brokers[1].pid, "SIGSTOP");
+  await resumes("SIGSTOP of a deputy");
   await eventually(
     () => assert.ok(brokers[0].log.some(({ msg }) => /deputy has lost its lease/.test(msg))),
     patienceMs,
   );
-  await resumes("the end of a paused deputy's lease");
   process.kill(brokers[1].pid, "SIGCONT");
   await reported("tocsin.cluster.reclaimed");
   await lent(brokers[0], "subscriptions", "b");

@@ -7,6 +7,7 @@ import { certificate } from "../support/certificate.js";
 import { cliFor } from "../support/cli.js";
 import { eventually } from "../support/eventually.js";
 import { needsPrograms } from "../support/needs.js";
+import { serve } from "../support/serve.js";
 import { natsCluster, needsNats } from "./nats.js";
 import { lent, members, ownerOf, patienceMs, statusOf } from "./rig.js";
 
@@ -97,10 +98,14 @@ test("channels and subscriptions spread, and every broker answers for all of the
 });
 
 test("a deputy holds callers to their roles, quotas and revocations", needsNats, async (t) => {
-  const allow = [{ actions: ["publish"], channels: ["c*"], filter: "type = 'ok'" }];
+  const allow = [
+    { actions: ["publish"], channels: ["c*"], filter: "type = 'ok'" },
+    { actions: ["subscribe"], channels: ["quiet"] },
+  ];
   const config = {
     auth: { adminToken: "a-token-that-is-long-enough" },
-    channels: named("c", 4, () => ({})),
+    channels: named("c", 2, () => ({})),
+    subscriptions: named("s", 6, () => ({ channel: "quiet" })),
     roles: { sensor: { allow, quotas: { publish: "3/h", connections: 1 } } },
   };
   const [a, b] = await members(t, storeOf("guarded"), ["a", "b"], config);
@@ -117,6 +122,8 @@ test("a deputy holds callers to their roles, quotas and revocations", needsNats,
   t.after(() => client.close({ timeout: 0 }));
   assert.equal((await client.publish(channel, { type: "ok" })).accepted, 1);
   await assert.rejects(connect(b.url, { token, transport: "websocket" }), { kind: "over-quota" });
+  const pull = ["POST", `/v1/subscriptions/${await lent(a, "subscriptions", "b")}/pull`, { wait: "20s" }];
+  assert.equal((await b.request(...pull, { authorization: `Bearer ${token}` })).status, 429);
   assert.deepEqual([await publish("ok"), await publish("ok")], [201, 429]);
   assert.match(JSON.stringify(await admin.read("tocsin.audit")), /may not publish event 1/);
   await ok(a, "POST", "/v1/tokens/revoke", { id });
@@ -161,20 +168,31 @@ test("what only the leader can do brings a channel or a subscription back", need
   });
 });
 
-test(
-  "brokers that share a certificate pass requests and frames on over TLS",
-  needsPrograms("nats-server", "openssl"),
-  async (t) => {
-    const { cert, certPath, keyPath } = certificate();
-    const config = { tls: { cert: certPath, key: keyPath }, channels: named("c", 4, () => ({})) };
-    const [a] = await members(t, storeOf("secure"), ["a", "b"], config);
-    for (const transport of ["websocket", "http"]) {
-      const client = await connect(a.url, { ca: cert, transport, retryFor: 0 });
-      t.after(() => client.close());
-      const channel = await eventually(
-        async () => (await client.list("channels")).find(({ status }) => status.owner === "b").name,
-      );
-      assert.equal((await client.publish(channel, { type: "t" })).accepted, 1);
-    }
-  },
-);
+test("a broker that cannot be reached where it says gets no work", needsNats, async (t) => {
+  const [a] = await members(t, storeOf("astray"), ["a"]);
+  const [b] = await members(t, { ...storeOf("astray"), advertise: a.url }, ["b"]);
+  await eventually(() => assert.match(b.log.find(({ reason }) => reason).reason, /something else answers.*advertise/));
+  await ok(b, "POST", "/v1/channels/net/events", { type: "t" });
+});
+
+test("brokers pass requests and frames on over TLS", needsPrograms("nats-server", "openssl"), async (t) => {
+  const [own, other, renewed] = [certificate(), certificate(), certificate()];
+  const configOf = (name, { certPath, keyPath }) => ({
+    name,
+    store: { jetstream: storeOf("secure") },
+    tls: { cert: certPath, key: keyPath },
+    channels: named("c", 4, () => ({})),
+  });
+  const trusting = ({ certPath }) => ({ t, env: { NODE_EXTRA_CA_CERTS: certPath } });
+  const a = await serve(configOf("a", own), trusting(other));
+  const b = await serve(configOf("b", other), trusting(own));
+  async function publish(ca, transport) {
+    const client = await connect(a.url, { ca, transport, retryFor: 0 });
+    t.after(() => client.close());
+    const lent = async () => (await client.list("channels")).find(({ status }) => status.owner === "b").name;
+    assert.equal((await client.publish(await eventually(lent), { type: "t" })).accepted, 1);
+  }
+  await publish(own.cert, "http");
+  await Promise.all([a.reload(configOf("a", renewed)), b.reload(configOf("b", renewed))]);
+  await publish(renewed.cert, "websocket");
+});

@@ -112,15 +112,24 @@ export class Dispatcher {
     const reads = (route.body || route.accepts) && hasBody(request);
     const bytes = reads ? await reader.read(route.maxBytes ?? limits.requestBytes, () => exchange.invite()) : noBytes;
     const body = route.body && checkSpec(route.body, bodyValue(bytes));
+    let ended: TocsinError | undefined;
     const signal = (): AbortSignal => {
-      void exchange.over.then(actor.hold(() => exchange.interrupt()));
+      const release = actor.hold((why) => {
+        ended = why;
+        exchange.interrupt();
+      });
+      void exchange.over.then(release);
       return exchange.signal();
     };
     const weigh = (size: number): void => reader.weigh(size);
     // A body can take long enough for a token to be revoked.
     actor.requireLive();
     const broker = brokerFor(this.broker, actor);
-    return route.handle({ actor, broker, params, query, body, bytes, headers, rawHeaders, signal, weigh });
+    const reply = await route.handle({ actor, broker, params, query, body, bytes, headers, rawHeaders, signal, weigh });
+    // A cluster's deputy hears only now that the quota of connections is used up.
+    if (ended?.kind !== "over-quota") return reply;
+    reply.unsent?.();
+    throw ended;
   }
 
   /** The one place that decides who is calling and whether they may, before any of the body is read. */

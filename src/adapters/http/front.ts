@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { channelUnit, subscriptionUnit, type Whereabouts } from "../../broker/cluster/whereabouts.js";
 import type { TocsinError } from "../../protocol/problem.js";
 import type { Desk, Upgrade } from "./port.js";
-import { type Relay, refuse } from "./relay.js";
+import { probeHeader, type Relay, refuse } from "./relay.js";
 import type { Route } from "./route.js";
 import { eventRoutes } from "./routes/events.js";
 import { consumerRoutes, controlRoutes } from "./routes/subscriptions.js";
@@ -36,23 +36,30 @@ export class Front implements Desk {
   #leader: string | undefined;
   #office: Office | undefined;
 
-  constructor(private readonly relay: Relay) {}
+  constructor(
+    private readonly relay: Relay,
+    /** New with each process. */
+    private readonly id: string,
+  ) {}
 
   /** The URL of the leader, while that is another broker. */
   follow(leader: string | undefined): void {
-    if (this.#leader !== undefined && this.#leader !== leader) this.relay.drop(this.#leader);
+    if (this.#leader !== leader) this.relay.drop((url) => url === this.#leader);
     this.#leader = leader;
   }
 
   serve(office: Office | undefined): void {
     this.#office = office;
-    office?.whereabouts.onGone.add((url) => this.relay.drop(url));
+    office?.whereabouts.onGone.add((gone) => this.relay.drop((url) => url === gone));
+    // Nobody would say if a deputy had gone.
+    if (!office) this.relay.drop((url) => url !== this.#leader);
   }
 
   request(asked: IncomingMessage, answer: ServerResponse): void {
     const office = this.#office;
     const unit = office && unitOf(asked);
-    if (office && unit) this.#toOwner(office, unit, asked, answer);
+    if (probeHeader in asked.headers) answer.writeHead(204, { [probeHeader]: this.id }).end();
+    else if (office && unit) this.#toOwner(office, unit, asked, answer);
     else if (office && !office.sync) office.desk.request(asked, answer);
     else if (asked.url !== "/healthz") this.relay.pass(this.#leader, asked, answer);
     else answer.writeHead(200, { "content-type": "application/json" }).end('{"status":"ok"}');

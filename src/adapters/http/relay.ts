@@ -1,8 +1,9 @@
+import { readFileSync } from "node:fs";
 import { Agent, type ClientRequest, type IncomingMessage, request, type ServerResponse } from "node:http";
 import { Agent as SecureAgent, request as secureRequest } from "node:https";
 import { isIP } from "node:net";
 import type { Duplex } from "node:stream";
-import { rootCertificates } from "node:tls";
+import { createSecureContext, rootCertificates } from "node:tls";
 import { TocsinError } from "../../protocol/problem.js";
 import type { Tls } from "./port.js";
 import { problemReply } from "./problems.js";
@@ -12,6 +13,22 @@ const hopsHeader = "tocsin-relayed";
 /** The brokers hear of a move one after another, so a request can take a few wrong turns. */
 const mostHops = 6;
 const hopByHop = ["connection", "keep-alive", "transfer-encoding", "upgrade"];
+
+/** A broker answers a request that has this header with its id in the same. */
+export const probeHeader = "tocsin-probe";
+export const connectMs = 3000;
+const pool = { keepAlive: true, timeout: 60_000 };
+
+const sendTo = (url: string): typeof request => (url.startsWith("http:") ? request : secureRequest);
+
+/** Node leaves these out once it is given any authority. It has warned already if the file cannot be read. */
+function extraAuthorities(): string[] {
+  try {
+    return [readFileSync(process.env.NODE_EXTRA_CA_CERTS ?? "", "utf8")];
+  } catch {
+    return [];
+  }
+}
 
 const lessHopByHop = <Value>(headers: Record<string, Value>): Record<string, Value> =>
   Object.fromEntries(Object.entries(headers).filter(([name]) => !hopByHop.includes(name)));
@@ -25,36 +42,56 @@ export function refuse(asked: IncomingMessage, answer: ServerResponse, { problem
 
 /** Passes requests to another broker of the cluster, which makes every check. */
 export class Relay {
-  readonly #agents;
+  readonly #plain = new Agent(pool);
+  #secure = new SecureAgent(pool);
+  /** Its own chains, the latest last. An earlier one may still be in use at a broker that has not reloaded. */
+  #chains: string[] = [];
   /** What ends each request or tunnel that is under way, with the URL of the broker that has it. */
   readonly #underWay = new Map<() => void, string>();
 
   constructor(tls: Tls | undefined) {
-    // Brokers that share a certificate, or the authority at the end of its chain, trust each other.
-    const trust = tls && { ca: [...rootCertificates, tls.cert] };
-    const pool = { keepAlive: true, timeout: 60_000 };
-    this.#agents = { plain: new Agent(pool), secure: new SecureAgent({ ...pool, ...trust }) };
+    if (tls) this.trust(tls);
+  }
+
+  /** Brokers that share a certificate, or the authority at the end of its chain, trust each other. */
+  trust({ cert }: Tls): void {
+    if (this.#chains.at(-1) === String(cert)) return;
+    this.#chains = [...this.#chains.slice(-1), String(cert)];
+    const secureContext = createSecureContext({ ca: [...rootCertificates, ...extraAuthorities(), ...this.#chains] });
+    this.#secure = new SecureAgent({ ...pool, secureContext });
+  }
+
+  /** Rejects unless the broker with this id answers at the URL. */
+  probe(url: string, id: string, ms: number): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const options = { ...this.#wayTo(url), path: "/healthz", headers: { [probeHeader]: "1" }, timeout: ms };
+      const probe = sendTo(url)(url, options, (reply) => {
+        if (reply.resume().headers[probeHeader] === id) resolve();
+        else reject(new Error("something else answers there"));
+      });
+      probe.on("timeout", () => probe.destroy(new Error("it did not answer in time")));
+      probe.on("error", reject).end();
+    });
   }
 
   /** How to go on to a broker with something that was asked here. Undefined if it has been passed on too often. */
   optionsFor(url: string, { headers }: IncomingMessage) {
     const hops = Math.max(0, Number(headers[hopsHeader]) || 0) + 1;
     if (hops > mostHops) return undefined;
-    const { protocol, hostname } = new URL(url);
-    // The certificate is checked against that broker's own name, and not against the Host that the client sent.
-    const servername = isIP(hostname.replace(/^\[|\]$/g, "")) ? "" : hostname;
-    const way = protocol === "http:" ? { agent: this.#agents.plain } : { agent: this.#agents.secure, servername };
-    return { ...way, headers: { [hopsHeader]: String(hops), ...(headers.host && { host: headers.host }) } };
+    return {
+      ...this.#wayTo(url),
+      headers: { [hopsHeader]: String(hops), ...(headers.host && { host: headers.host }) },
+    };
   }
 
-  /** Ends all that waits for one broker. */
-  drop(url: string): void {
-    for (const [end, its] of this.#underWay) if (its === url) end();
+  /** Ends all that waits for the chosen brokers. */
+  drop(isChosen: (url: string) => boolean): void {
+    for (const [end, url] of this.#underWay) if (isChosen(url)) end();
   }
 
   close(): void {
-    for (const end of this.#underWay.keys()) end();
-    for (const agent of Object.values(this.#agents)) agent.destroy();
+    this.drop(() => true);
+    for (const agent of [this.#plain, this.#secure]) agent.destroy();
   }
 
   /** `url` is undefined while no broker leads. */
@@ -116,7 +153,19 @@ export class Relay {
     const { method, url: path, headers } = asked;
     const framing = headers["transfer-encoding"] && { "transfer-encoding": headers["transfer-encoding"] };
     const own = isUpgrade ? headers : { ...lessHopByHop(headers), ...framing };
-    const send = url.startsWith("http:") ? request : secureRequest;
-    return send(url, { ...options, method, path, headers: { ...own, ...options.headers } });
+    const onward = sendTo(url)(url, { ...options, method, path, headers: { ...own, ...options.headers } });
+    // An answer may take as long as a pull waits, but a connection may not.
+    return onward.on("socket", (socket) => {
+      if (!socket.connecting) return;
+      const timer = setTimeout(() => onward.destroy(new Error("it cannot be reached")), connectMs);
+      for (const event of ["connect", "close"]) socket.once(event, () => clearTimeout(timer));
+    });
+  }
+
+  #wayTo(url: string): { agent: Agent; servername?: string } {
+    const { protocol, hostname } = new URL(url);
+    if (protocol === "http:") return { agent: this.#plain };
+    // The certificate is checked against that broker's own name, and not against the Host that the client sent.
+    return { agent: this.#secure, servername: isIP(hostname.replace(/^\[|\]$/g, "")) ? "" : hostname };
   }
 }

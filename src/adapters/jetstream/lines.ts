@@ -10,7 +10,7 @@ import { partBytes } from "./commit.js";
 /** A NATS message is its number on the line (4 bytes), one of these (1 byte), and a piece of a list of messages. */
 const kinds = { piece: 0, lastPiece: 1, close: 2 };
 const headerBytes = 5;
-const applyMs = 2000;
+const applyMs = 3000;
 
 /** Two versions of Node can talk only if this is the same. */
 export const encoding = serialize(0).toString("hex");
@@ -100,6 +100,8 @@ class NatsLine implements Line {
 
 /** A broker that asks for work. */
 export interface Applicant extends Peer {
+  /** New with each process. */
+  readonly id: string;
   /** What must be the same at the leader, by name. */
   readonly traits: Readonly<Record<string, string>>;
 }
@@ -113,21 +115,27 @@ export function takeApplications(
   connection: NatsConnection,
   namespace: string,
   leader: string,
-  admit: (applicant: Applicant, line: Line) => Terms,
+  admit: (applicant: Applicant, line: Line) => Promise<Terms>,
 ): Cancel {
-  const answer = (text: string): Answer => {
+  const answer = async (text: string): Promise<Answer> => {
     let line: Line | undefined;
     try {
-      const { id, ...applicant } = JSON.parse(text) as Applicant & { id: string };
+      const { line: id, applicant } = JSON.parse(text) as { line: string; applicant: Applicant };
       line = new NatsLine(connection, `${namespace}.line.${id}.up`, `${namespace}.line.${id}.down`);
-      return { terms: admit(applicant, line) };
+      return { terms: await admit(applicant, line) };
     } catch (error) {
       line?.close();
       return { refusal: messageOf(error) };
     }
   };
   const subscription = connection.subscribe(subjectOf(namespace, leader), {
-    callback: (error, message) => void (error || message.respond(JSON.stringify(answer(message.string())))),
+    callback(error, message) {
+      if (error) return;
+      answer(message.string())
+        .then((given) => message.respond(JSON.stringify(given)))
+        // The connection has closed.
+        .catch(() => {});
+    },
   });
   return () => void (connection.isClosed() || subscription.unsubscribe());
 }
@@ -142,7 +150,7 @@ export async function apply(
   const id = randomUUID();
   const line = new NatsLine(connection, `${namespace}.line.${id}.down`, `${namespace}.line.${id}.up`);
   const answer = await connection
-    .request(subjectOf(namespace, leader), JSON.stringify({ id, ...applicant }), { timeout: applyMs })
+    .request(subjectOf(namespace, leader), JSON.stringify({ line: id, applicant }), { timeout: applyMs })
     .then(
       (reply) => reply.json<Answer>(),
       () => undefined,

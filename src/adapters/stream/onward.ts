@@ -2,9 +2,11 @@ import type { Duplex } from "node:stream";
 import { type ClientOptions, WebSocket } from "ws";
 import { encodeFrame, type ServerFrame, streamPath, streamVersion } from "../../protocol/frames.js";
 import { TocsinError } from "../../protocol/problem.js";
+import { connectMs } from "../http/relay.js";
 
 /** Reading stops while this much waits for the client. */
 const clientBytes = 512 * 1024;
+const silentBeats = 3;
 
 export interface OnwardHost {
   /** Bytes that wait for the client. */
@@ -23,6 +25,7 @@ export class Onward {
   /** Until the welcome. */
   #waiting: [frame: Buffer, written: () => void][] | undefined = [];
   #unanswered = 0;
+  #silence = 0;
   #failure: TocsinError | undefined;
 
   constructor(
@@ -33,6 +36,7 @@ export class Onward {
   ) {
     // No proxy lies between two brokers, so a mask of zeros will do, and saves both a pass.
     const own = {
+      handshakeTimeout: connectMs,
       perMessageDeflate: false,
       skipUTF8Validation: true,
       generateMask: (mask: Buffer) => void mask.fill(0),
@@ -62,6 +66,7 @@ export class Onward {
   }
 
   beat(): void {
+    if (!this.#socket.isPaused && ++this.#silence > silentBeats) this.close();
     if (!this.#waiting) this.#socket.send(encodeFrame({ op: "beat" }));
   }
 
@@ -84,6 +89,7 @@ export class Onward {
   }
 
   #receive(frame: Buffer): void {
+    this.#silence = 0;
     const end = frame.indexOf(0x0a);
     let header: ServerFrame;
     try {

@@ -31,7 +31,7 @@ const notice = z.union([
 ]);
 
 interface Parts {
-  readonly broker: Pick<BrokerApi, "name" | "clock" | "state" | "newId" | "announce">;
+  readonly broker: Pick<BrokerApi, "name" | "clock" | "state" | "newId" | "announce" | "inForceEverywhere">;
   readonly keyring: Keyring;
   readonly roles: Roles;
   readonly revocations: Revocations;
@@ -139,7 +139,7 @@ export class Tokens {
   ): Promise<void> {
     const { broker, keyring, revocations, review } = this.parts;
     review();
-    await broker.state.save(revocations);
+    await Promise.all([broker.state.save(revocations), broker.inForceEverywhere()]);
     const type = "tocsin.token.revoked";
     const id = told && "id" in told ? told.id : undefined;
     await broker.announce("tocsin.audit", { type, subject, data: { actor: caller.subject, subject, id } });

@@ -51,6 +51,7 @@ export class Deputy extends Broker {
     this.authenticate = this.#vouched.authenticate;
     const { log, channels, registry } = this.workings;
     log.epoch = terms.epoch;
+    registry.isShare = true;
     registry.rewound = (name) => calls.tell("rewound", name);
     channels.enter("open");
     void registry.start();

@@ -41,6 +41,8 @@ export class Seat {
   readonly needed = new Set<string>();
   readonly recalled = new Set<string>();
   isLeaving = false;
+  /** Resolves once it knows of every caller whose rights have ended, or can no longer write. */
+  endingsHeard: Promise<void> | undefined;
   /** The channels of whose commits it hears, and those that have been found not to concern it. */
   readonly #told = new Set<string>();
   readonly #untold = new Set<string>();
@@ -60,7 +62,9 @@ export class Seat {
   }
 
   start(authenticate: Authenticator): void {
-    const vouching = new Vouching(authenticate, (...ending) => this.calls.tell("ended", ...ending));
+    const vouching = new Vouching(authenticate, (...ending) => {
+      this.endingsHeard = this.calls.ask("ended", ...ending).catch(() => {});
+    });
     this.#beat();
     this.calls.serve({ ...vouching.verbs, ...this.#verbs() }, () => {
       this.#cancelBeat?.();

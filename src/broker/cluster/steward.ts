@@ -79,9 +79,9 @@ export class Steward implements SeatHost, MovesHost {
     return { name: runtime.name, epoch: log.epoch, leader: url, leaseMs, pass: this.whereabouts.pass };
   }
 
-  /** Takes everything back from every deputy. They may apply again. */
-  async dismiss(): Promise<void> {
-    await Promise.all(Array.from(this.seats, (seat) => this.leaves(seat).finally(() => seat.calls.close())));
+  /** Takes everything back from deputies. They may apply again. */
+  async dismiss(seats: Iterable<Seat> = this.seats): Promise<void> {
+    await Promise.all(Array.from(seats, (seat) => this.leaves(seat).finally(() => seat.calls.close())));
   }
 
   async stop(): Promise<void> {
@@ -118,11 +118,12 @@ export class Steward implements SeatHost, MovesHost {
     return [...new Map(all.flat().map((one) => [one.name, one])).values()];
   }
 
-  /** Resources have changed. Resolves once the channels on which they now bear are back. */
-  reconsider(): Promise<void> | undefined {
-    if (![...this.seats].some((seat) => this.#unfitChannels(seat).length > 0)) return undefined;
+  /** Resolves once no deputy acts on rights that have ended, or has a channel on which a resource now bears. */
+  async reconsider(): Promise<void> {
+    await Promise.all(Array.from(this.seats, ({ endingsHeard }) => endingsHeard));
+    if (![...this.seats].some((seat) => this.#unfitChannels(seat).length > 0)) return;
     // The leader refuses a deputy's writes to them in any case.
-    return this.#waitFor("A channel", () => this.#recallUnfit()).catch(() => {});
+    await this.#waitFor("A channel", () => this.#recallUnfit()).catch(() => {});
   }
 
   /** Brings a channel back, and has the debts of those who follow it counted afresh. */

@@ -45,6 +45,8 @@ export class Registry {
   readonly debts: Debts;
   readonly shared: Shared;
   isStopped = false;
+  /** It is a deputy's, so a name that it lacks may be another broker's. */
+  isShare = false;
   /** Hears that a subscription is about to owe old events again. */
   rewound: ((name: string) => void) | undefined;
   /** By the name of a link's subscription: what its neighbour draws. */
@@ -77,7 +79,7 @@ export class Registry {
   get(name: string): Subscription {
     const subscription = this.all.get(name);
     if (subscription) return subscription;
-    throw this.away.get(name) ? moved(name) : notFound("subscriptions", name, this.all.keys());
+    throw this.isShare || this.away.get(name) ? moved(name) : notFound("subscriptions", name, this.all.keys());
   }
 
   async status(name: string): Promise<SubscriptionStatus> {

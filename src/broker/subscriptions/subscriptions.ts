@@ -101,6 +101,7 @@ export class Subscriptions implements SubscriptionsApi {
   }
 
   reach(name: string): Reach | undefined {
+    if (this.registry.isShare && !this.registry.all.has(name)) throw moved(name);
     return (this.registry.all.get(name) ?? this.registry.away.get(name))?.reach;
   }
 
