@@ -148,7 +148,9 @@ export class Tokens {
     const data = { signed: await keyring.sign("revocation", told) };
     // Its expirytime holds it against retention, for a broker that links later.
     const expirytime = formatTime(lastExpiry + slowClockMs);
-    await broker.announce(revocationsChannel, { type, severitynumber: 21, expirytime, data });
+    if (await broker.announce(revocationsChannel, { type, severitynumber: 21, expirytime, data })) return;
+    const detail = "It is revoked here, but the store did not take the notice for other brokers. Revoke it again.";
+    throw new TocsinError("unavailable", detail);
   }
 
   #checkRoles(names: readonly string[], caller: Caller): void {
