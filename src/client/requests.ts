@@ -156,15 +156,15 @@ export class Requests {
     return this.request("GET", pathOf("alarms", key));
   }
 
-  acknowledge(key: string, comment?: string): Promise<Alarm> {
+  ackAlarm(key: string, comment?: string): Promise<Alarm> {
     return this.request("POST", pathOf("alarms", key, "ack"), { comment });
   }
 
-  unacknowledge(key: string, comment?: string): Promise<Alarm> {
+  unackAlarm(key: string, comment?: string): Promise<Alarm> {
     return this.request("POST", pathOf("alarms", key, "unack"), { comment });
   }
 
-  comment(key: string, comment: string): Promise<Alarm> {
+  commentAlarm(key: string, comment: string): Promise<Alarm> {
     return this.request("POST", pathOf("alarms", key, "comment"), { comment });
   }
 
@@ -178,7 +178,7 @@ export class Requests {
   }
 
   /** Sends a request to entities. Resolves once all that it names have replied, or the wait is over. */
-  async ask(spec: RequestSpec): Promise<RequestResult> {
+  async sendRequest(spec: RequestSpec): Promise<RequestResult> {
     const patienceMs = milliseconds(spec.wait ?? spec.deadline ?? "10s");
     return this.#http.json("POST", "/v1/requests", { body: JSON.stringify(spec), patienceMs });
   }
@@ -192,6 +192,26 @@ export class Requests {
   evaluate(filter: string, event: object | string): Promise<{ value: unknown; errors: string[] }> {
     const body = `{"filter":${JSON.stringify(filter)},"event":${typeof event === "string" ? event : JSON.stringify(event)}}`;
     return this.#http.json("POST", "/v1/filters/evaluate", { body });
+  }
+
+  /** @deprecated Use `ackAlarm`. */
+  acknowledge(key: string, comment?: string): Promise<Alarm> {
+    return this.ackAlarm(key, comment);
+  }
+
+  /** @deprecated Use `unackAlarm`. */
+  unacknowledge(key: string, comment?: string): Promise<Alarm> {
+    return this.unackAlarm(key, comment);
+  }
+
+  /** @deprecated Use `commentAlarm`. */
+  comment(key: string, comment: string): Promise<Alarm> {
+    return this.commentAlarm(key, comment);
+  }
+
+  /** @deprecated Use `sendRequest`. */
+  ask(spec: RequestSpec): Promise<RequestResult> {
+    return this.sendRequest(spec);
   }
 
   async #settleLetters(name: string, verb: string, letters: readonly number[] | undefined): Promise<number> {

@@ -39,11 +39,21 @@ export class Tokens {
     return this.#requests.request("POST", "/v1/enrolments", request);
   }
 
-  async sites(): Promise<Enrolment[]> {
+  async enrolments(): Promise<Enrolment[]> {
     return (await this.#requests.request<{ items: Enrolment[] }>("GET", "/v1/enrolments")).items;
   }
 
-  revokeSite(site: string): Promise<void> {
+  revokeEnrolment(site: string): Promise<void> {
     return this.#requests.request("DELETE", pathOf("enrolments", site));
+  }
+
+  /** @deprecated Use `enrolments`. */
+  sites(): Promise<Enrolment[]> {
+    return this.enrolments();
+  }
+
+  /** @deprecated Use `revokeEnrolment`. */
+  revokeSite(site: string): Promise<void> {
+    return this.revokeEnrolment(site);
   }
 }

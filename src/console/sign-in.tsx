@@ -37,7 +37,7 @@ export function SignIn({ refusal, onToken }: Props): JSX.Element {
           Sign in
         </button>
         <p class="quiet">An administrator makes a token with:</p>
-        <Command>tocsin token create NAME --role ROLE</Command>
+        <Command>tocsin token issue NAME --role ROLE</Command>
       </form>
     </main>
   );

@@ -11,7 +11,7 @@ const events = "/v1/channels/net/events";
 test("tocsin token issues, lists and revokes, and a revocation survives kill -9", async (t) => {
   const hq = await serve({ name: "hq", auth: { adminToken }, roles }, { t });
   const cli = cliFor(hq);
-  const token = (await cli.ok(["token", "create", "ann", "--role", "noc", "--ttl", "1h"])).trim();
+  const token = (await cli.ok(["token", "issue", "ann", "--role", "noc", "--ttl", "1h"])).trim();
   const asAnn = { env: { TOCSIN_TOKEN: token } };
   assert.match(await cli.ok(["token", "whoami"], asAnn), /^ann at hq, as noc, until /);
   assert.match(await cli.refused(1, ["token", "create", "bob", "--role", "nco"]), /no role "nco".*noc/);

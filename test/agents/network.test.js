@@ -110,7 +110,7 @@ test("a policy reaches an agent that was offline, which pulls a program through 
   assert.deepEqual(acme.asked, ["/shed.js"]);
   await hq.reaches("policies", "full", { inForce: 10, pending: 0 });
   await hq.reaches("policies", "saving", { inForce: 10 });
-  const { replies } = await hq.client.ask({ role: "owner", to: { names }, read: ["modes"], deadline: "60s" });
+  const { replies } = await hq.client.sendRequest({ role: "owner", to: { names }, read: ["modes"], deadline: "60s" });
   assert.deepEqual(
     replies.map(({ knowledge }) => knowledge.modes.power),
     Array(10).fill("saving"),
@@ -168,7 +168,7 @@ test("tocsin agent joins late, gets the policies and roles that were sent before
     /^oslo {2}done\n {2}system: {"up":true,"load1"/,
   );
 
-  const early = await hq.client.ask({
+  const early = await hq.client.sendRequest({
     role: "tenant",
     to: { names: ["oslo", "absent"] },
     read: ["*"],
@@ -208,7 +208,7 @@ test("a weaker role cannot come by a stronger one's voice, or stand in its way",
   const posing = await manager(t, { url: hq.url, client: tenant }, "owner");
   const spec = { role: "owner", to: { names: ["*"] } };
   await assert.rejects(posing.put("policies", "p", spec), /may not act in the name of the role owner/);
-  await assert.rejects(posing.ask({ ...spec, read: ["*"] }), { status: 403 });
+  await assert.rejects(posing.sendRequest({ ...spec, read: ["*"] }), { status: 403 });
   await assert.rejects(tenant.put("subscriptions", "tocsin.obligation.owner.p.o", { channel: "grid" }), {
     status: 403,
   });

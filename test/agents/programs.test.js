@@ -21,7 +21,7 @@ const trusting = (key, more = {}) => ({
 });
 
 const run = async ({ client }, name, input) =>
-  (await client.ask({ do: [{ program: { name, input } }], deadline: "60s" })).replies[0];
+  (await client.sendRequest({ do: [{ program: { name, input } }], deadline: "60s" })).replies[0];
 
 test("a program is pulled when first needed, acts as its provider's strongest role, and is kept", async (t) => {
   const acme = await provider(t);
@@ -137,6 +137,6 @@ test("results that no event can hold are left out, and nothing is done again", a
   const [{ data }] = await oslo.awaited("tocsin.decisions", 1);
   assert.deepEqual(data.actions, Array(5).fill({ action: "program", target: "big", outcome: "done" }));
   await oslo.reaches("programs", "big", { runs: 5 });
-  const { replies } = await oslo.client.ask({ do: five, deadline: "60s" });
+  const { replies } = await oslo.client.sendRequest({ do: five, deadline: "60s" });
   assert.deepEqual([replies[0].outcome, /too large/.test(replies[0].detail)], ["done", true]);
 });

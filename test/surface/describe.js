@@ -57,7 +57,8 @@ async function flags() {
         ({ flags, envVar }) => flags.replace(", ", "|") + (envVar ? `$${envVar}` : ""),
       );
       const all = options.join(" ").replace(/--url \S+ --token \S+ --ca \S+ --json/, "CLIENT");
-      return [words, ...operands, all].join(" ").trim();
+      const names = [words, ...command.aliases()].join("|");
+      return [names, ...operands, all].join(" ").trim();
     }),
   );
 }

@@ -102,7 +102,7 @@ test("nothing is acknowledged or delivered before its fsync", needsPrograms("str
   await hq.syncs("a token", "kim", () => client.tokens.issue({ subject: "kim", roles: ["reader"], ttl: "1h" }));
   await hq.syncs("a revocation", "kim", () => client.tokens.revoke({ subject: "kim" }));
   await client.publish("plain", { type: "link.down", alarmkey: "r1" });
-  await hq.syncs("acknowledging an alarm", "tocsin.action.acknowledge", () => client.acknowledge("r1"));
+  await hq.syncs("acknowledging an alarm", "tocsin.action.acknowledge", () => client.ackAlarm("r1"));
   await hq.syncs("an alert from Prometheus", "Overheated", () =>
     ask("POST", "/api/v2/alerts", [{ labels: { alertname: "Overheated" } }]),
   );

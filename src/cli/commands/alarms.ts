@@ -18,12 +18,12 @@ export function define(command: Command): void {
   clientFlags(sub("show", "Show one alarm, with its comments").argument("<key>")).action(
     (key: string, flags: ClientFlags) => withClient(flags, async (client) => show(await client.alarm(key), flags)),
   );
-  defineAction(sub("ack", "Say that you are dealing with alarms"), "acknowledge", "Acknowledged");
-  defineAction(sub("unack", "Take back acknowledgements"), "unacknowledge", "Unacknowledged");
+  defineAction(sub("ack", "Say that you are dealing with alarms"), "ackAlarm", "Acknowledged");
+  defineAction(sub("unack", "Take back acknowledgements"), "unackAlarm", "Unacknowledged");
   defineAction(sub("close", "End alarms that nothing will clear"), "closeAlarm", "Closed");
   clientFlags(sub("comment", "Comment on an alarm").argument("<key>").argument("<text>")).action(
     (key: string, text: string, flags: ClientFlags) =>
-      withClient(flags, async (client) => show(await client.comment(key, text), flags)),
+      withClient(flags, async (client) => show(await client.commentAlarm(key, text), flags)),
   );
   defineSilence(sub("silence", "Keep alarms from being announced for a time"));
 }
@@ -55,7 +55,7 @@ function defineList(command: Command): void {
   );
 }
 
-function defineAction(command: Command, method: "acknowledge" | "unacknowledge" | "closeAlarm", done: string): void {
+function defineAction(command: Command, method: "ackAlarm" | "unackAlarm" | "closeAlarm", done: string): void {
   command.argument("<keys...>").option("--comment <text>", "Why");
   clientFlags(command).action((keys: string[], flags: ClientFlags & { comment?: string }) =>
     withClient(flags, async (client) => {

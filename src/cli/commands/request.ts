@@ -52,7 +52,8 @@ export function define(command: Command): void {
     const to = isAddressed ? { labels, ...(names.length > 0 && { names }) } : undefined;
     const given = actions.map((action) => (action.program ? { program: { ...action.program, input } } : action));
     const spec = { to, role, deadline, wait, do: given, read: read.length > 0 ? read : undefined };
-    const ask = (client: Client): Promise<RequestResult> => (id === undefined ? client.ask(spec) : client.replies(id));
+    const ask = (client: Client): Promise<RequestResult> =>
+      id === undefined ? client.sendRequest(spec) : client.replies(id);
     return withClient(flags, async (client) => show(await ask(client), flags));
   });
 }

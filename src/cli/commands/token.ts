@@ -7,13 +7,13 @@ import { table, text } from "../views/table.js";
 
 export function define(command: Command): void {
   const verb = (name: string, summary: string): Command => command.command(name).description(summary);
-  defineCreate(verb("create", "Issue a token"));
+  defineIssue(verb("issue", "Issue a token").alias("create"));
   defineShow(verb("list", "List the tokens in force"), listTokens);
   defineRevoke(verb("revoke", "Revoke a token, all of a subject's, or a site's key"));
   defineShow(verb("whoami", "Say whom the broker takes you for"), whoami);
   defineShow(verb("key", "Print the broker's public key, for auth.issuers elsewhere"), publicKey);
   defineEnrol(verb("enrol", "Issue the single-use token with which a site joins").alias("enroll"));
-  defineShow(verb("sites", "List the sites that are invited or enrolled"), listSites);
+  defineShow(verb("enrolments", "List the sites that are invited or enrolled").alias("sites"), listEnrolments);
 }
 
 type Shown = [json: unknown, text: string];
@@ -29,7 +29,7 @@ function defineShow(command: Command, work: (client: Client) => Promise<Shown>):
 }
 
 /** Only the token goes to standard output, so that a shell can capture it. */
-function defineCreate(command: Command): void {
+function defineIssue(command: Command): void {
   command
     .argument("<subject>", "Who it is for")
     .requiredOption(
@@ -74,7 +74,7 @@ function defineRevoke(command: Command): void {
       throw new UsageError("Say what to revoke: a token or its id, or --subject, or --site.");
     }
     return show(flags, async ({ tokens }) => {
-      if (site !== undefined) await tokens.revokeSite(site);
+      if (site !== undefined) await tokens.revokeEnrolment(site);
       else
         await tokens.revoke(given === undefined ? { subject } : given.includes(".") ? { token: given } : { id: given });
       return [{ revoked: true }, "Revoked."];
@@ -94,8 +94,8 @@ async function listTokens({ tokens }: Client): Promise<Shown> {
   return [{ items }, items.length > 0 ? rows : "There are no tokens in force."];
 }
 
-async function listSites({ tokens }: Client): Promise<Shown> {
-  const items = await tokens.sites();
+async function listEnrolments({ tokens }: Client): Promise<Shown> {
+  const items = await tokens.enrolments();
   const rows = table(items, [
     text("SITE", ({ site }) => site),
     text("LINK", ({ link }) => link),

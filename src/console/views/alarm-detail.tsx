@@ -63,7 +63,7 @@ function Actions({ alarm, onSilence }: { alarm: Alarm; onSilence(): void }): JSX
   const doing = useDoing();
   const [comment, setComment] = useState("");
   const { key, state } = alarm;
-  const deed = (verb: "acknowledge" | "unacknowledge" | "closeAlarm") => async (): Promise<void> => {
+  const deed = (verb: "ackAlarm" | "unackAlarm" | "closeAlarm") => async (): Promise<void> => {
     await client[verb](key, comment || undefined);
     setComment("");
   };
@@ -73,12 +73,8 @@ function Actions({ alarm, onSilence }: { alarm: Alarm; onSilence(): void }): JSX
       <div class="row">
         {isOpen(alarm) && (
           <>
-            <Act
-              doing={doing}
-              deed={deed(state === "firing" ? "acknowledge" : "unacknowledge")}
-              primary={state === "firing"}
-            >
-              {state === "firing" ? "Acknowledge" : "Take back"}
+            <Act doing={doing} deed={deed(state === "firing" ? "ackAlarm" : "unackAlarm")} primary={state === "firing"}>
+              {state === "firing" ? "Acknowledge" : "Unacknowledge"}
             </Act>
             <button type="button" onClick={onSilence}>
               Silence…
@@ -88,7 +84,11 @@ function Actions({ alarm, onSilence }: { alarm: Alarm; onSilence(): void }): JSX
             </Act>
           </>
         )}
-        <Act doing={doing} deed={() => client.comment(key, comment).then(() => setComment(""))} disabled={!comment}>
+        <Act
+          doing={doing}
+          deed={() => client.commentAlarm(key, comment).then(() => setComment(""))}
+          disabled={!comment}
+        >
           Add comment
         </Act>
       </div>

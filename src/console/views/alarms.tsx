@@ -132,7 +132,7 @@ export function Alarms({ params }: { params: Params }): JSX.Element {
     const work = async (): Promise<void> => {
       for (let next = waiting.pop(); next; next = waiting.pop()) {
         const [key, its] = next;
-        await session.client.acknowledge(key).catch((error) => {
+        await session.client.ackAlarm(key).catch((error) => {
           failed.set(key, its);
           cause = error;
         });

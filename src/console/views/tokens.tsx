@@ -70,7 +70,7 @@ export function Tokens(): JSX.Element {
       <Shown live={tokens}>
         {(rows) =>
           rows.length === 0 ? (
-            <Empty command="tocsin token create NAME --role ROLE">No token is in force. To issue one:</Empty>
+            <Empty command="tocsin token issue NAME --role ROLE">No token is in force. To issue one:</Empty>
           ) : (
             <Table<TokenInfo>
               rows={rows}
