@@ -48,6 +48,18 @@ for (const fault of ["before", "after"]) {
   });
 }
 
+test("a writer that finds its unanswered commit stored has its events delivered, with no later commit", async () => {
+  const hq = await testBroker();
+  await hq.put("subscriptions", "s", { channel: "net" });
+  const { channels } = hq.broker;
+  const writer = { name: "file", advance: (_saved, drafts) => ({ state: 2, drafts }) };
+  hq.store.fault = (method) => (method === "append" ? "after" : undefined);
+  await assert.rejects(channels.publish("net", hq.drafts(many("a", 2)), operator, writer));
+  hq.store.fault = undefined;
+  assert.equal(await channels.writerState("net", "file"), 2);
+  assert.deepEqual(await hq.drain("s"), ["a1", "a2"]);
+});
+
 test("age spares what is owed, and what its expirytime holds, up to the cap", async () => {
   const hq = await testBroker({ settings: { retention: { age: "1d", maxHold: "10d" } } });
   await hq.put("subscriptions", "s", { channel: "net", filter: "severitynumber >= 21" });

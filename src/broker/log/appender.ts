@@ -104,6 +104,11 @@ export class Appender {
     });
   }
 
+  /** Finds out what became of a commit that the store did not answer. */
+  async clearDoubt(): Promise<void> {
+    if (this.#unsure) await this.inTurn(() => undefined);
+  }
+
   #forget(): void {
     this.#window = undefined;
     this.writers.trim(true);

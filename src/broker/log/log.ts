@@ -216,7 +216,9 @@ export class Log {
     return this.#appender(name).inTurn(() => work(this.channel(name)));
   }
 
-  writerState(channel: string, writer: string): Promise<unknown> {
+  async writerState(channel: string, writer: string): Promise<unknown> {
+    // A writer that finds its progress stored sends nothing again, so no later commit would bring its events to light.
+    await this.#appenders.get(channel)?.clearDoubt();
     return new WriterStates(this.runtime.store, channel).read(writer);
   }
 
