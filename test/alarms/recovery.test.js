@@ -52,6 +52,28 @@ test("a storm of renewals keeps its counts through a crash, and its latest event
   );
 });
 
+test("renewals are not saved with the transitions around them, and a crash counts each of them once", async () => {
+  const hq = await alarmedBroker();
+  await hq.publish("network", [firing("a"), firing("b"), firing("c")]);
+  await hq.clock.settle();
+  const rowsOfA = () => [...hq.disk.state].filter(([key, row]) => key.includes("/state/") && row.includes('["a",'));
+  const saved = rowsOfA();
+  await hq.publish("network", [
+    firing("a"),
+    firing("b"),
+    firing("b", { severitynumber: 24 }),
+    firing("b", { severitynumber: 24 }),
+  ]);
+  await hq.publish("network", [firing("c"), cleared("c"), firing("a")]);
+  const [told, before] = [await announced(hq), hq.alarms()];
+  assert.deepEqual([saved.length, rowsOfA()], [1, saved]);
+  for (const _ of [1, 2]) {
+    await hq.crash();
+    assert.deepEqual([await announced(hq), hq.alarms()], [told, before]);
+  }
+  assert.deepEqual(before.map(({ key, count }) => `${key} ${count}`).sort(), ["a 3", "b 4"]);
+});
+
 test("transitions that the store refuses are announced once it works again", async () => {
   const hq = await alarmedBroker();
   hq.store.fault = (method) => (method === "writeState" ? "before" : undefined);

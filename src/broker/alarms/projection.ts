@@ -11,6 +11,8 @@ import type { Cancel } from "../ports/clock.js";
 import { loadBoard } from "./load-board.js";
 
 const retryMs = 1000;
+/** About 4 MiB. With much less, the transitions of a storm pile up behind the commits of its events. */
+const parcelsPerCommit = 16;
 /** Deadlines are by the wall clock, which can be set, so no sleep is longer than this. */
 const longestSleepMs = 60_000;
 /** A timer this late means that the broker was paused, or that its clock has leapt. */
@@ -45,7 +47,10 @@ export class Projection {
         this.board.committed(channel, entries, clock.now().wall);
         this.poke();
       },
-      save: () => state.save(this.board),
+      save: () => {
+        this.board.register.catchUp();
+        return state.save(this.board);
+      },
     });
   }
 
@@ -127,7 +132,8 @@ export class Projection {
   async #publishAll(parcels: readonly Parcel[]): Promise<void> {
     const { outbox } = this.board;
     const record = this.broker.channels.record.bind(this.broker.channels);
-    for (const channel of new Set(parcels.map((parcel) => parcel.channel))) {
+    const channels = new Set(parcels.map((parcel) => parcel.channel));
+    for (const channel of channels) {
       const own = parcels.filter((parcel) => parcel.channel === channel);
       const urgent = new Set(mostUrgent(own.flatMap(({ drafts }) => drafts)));
       for (const parcel of urgent.size > 0 ? own : []) {
@@ -136,9 +142,14 @@ export class Projection {
         outbox.publishedSome(parcel, urgent);
       }
     }
-    for (const parcel of parcels) {
-      if (parcel.drafts.length > 0) await record(parcel.channel, parcel.drafts, "tocsin");
-      outbox.published(parcel);
+    for (const channel of channels) {
+      const own = parcels.filter((parcel) => parcel.channel === channel);
+      while (own.length > 0) {
+        const together = own.splice(0, parcelsPerCommit);
+        const drafts = together.flatMap((parcel) => parcel.drafts);
+        if (drafts.length > 0) await record(channel, drafts, "tocsin");
+        for (const parcel of together) outbox.published(parcel);
+      }
     }
   }
 

@@ -1,5 +1,6 @@
 import type { CloudEvent } from "../../protocol/event.js";
 import type { Facts } from "../log/draft.js";
+import type { Entry } from "../log/entry.js";
 
 /** An alarm's latest firing event. A list tests every alarm, so none is parsed unless the filter needs that. */
 export class AlarmFacts implements Facts {
@@ -26,5 +27,26 @@ export class AlarmFacts implements Facts {
 
   get source(): string {
     return this.event.source;
+  }
+}
+
+/**
+ * A firing event that keeps what it parses to itself. An entry would hold that until its whole commit is done, which in
+ * a storm is long enough for the garbage collector to move it, twice.
+ */
+export class Glance extends AlarmFacts {
+  readonly #entry: Entry;
+
+  constructor(entry: Entry & { alarmkey: string }) {
+    super(entry.text, entry.alarmkey, entry.subject, entry.severity);
+    this.#entry = entry;
+  }
+
+  override get type(): string {
+    return this.#entry.type;
+  }
+
+  override get source(): string {
+    return this.#entry.source;
   }
 }

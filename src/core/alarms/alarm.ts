@@ -95,6 +95,8 @@ export class AlarmRecord {
   wakeAt = Number.POSITIVE_INFINITY;
   /** `text` is newer than the one that is saved. */
   renewed = false;
+  /** Events have renewed it since it was saved. */
+  isAhead = false;
 
   constructor(readonly key: string) {}
 
@@ -168,6 +170,13 @@ export class AlarmRecord {
   isBefore(entry: Entry): boolean {
     if (entry.late) return false;
     return entry.channel === this.channel ? entry.position > this.position : entry.origin.received >= this.received;
+  }
+
+  /** Whether the event would only say again what is so, in the place where the last was said. */
+  isRenewedBy({ channel, position, cleared, severity }: Entry): boolean {
+    return (
+      this.isFiring && !cleared && severity === this.severity && channel === this.channel && position > this.position
+    );
   }
 
   /** Takes an event that `isBefore` allows. `text` is what to keep of a firing one. */

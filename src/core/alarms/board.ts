@@ -9,6 +9,7 @@ import { SavedMap } from "../state/saved-map.js";
 import { type AlarmAction, readAlarmAction } from "./action.js";
 import { Agenda } from "./agenda.js";
 import type { AlarmRecord } from "./alarm.js";
+import { Glance } from "./alarm-facts.js";
 import { EarlyActions, hasReached } from "./early-actions.js";
 import { Herald } from "./herald.js";
 import { Muting } from "./muting.js";
@@ -47,7 +48,7 @@ export class Board implements Saveable {
   readonly herald: Herald;
   readonly muting: Muting;
   readonly #early: EarlyActions;
-  /** By channel, the position of the last event that counted. */
+  /** By channel, the position of the last event that counted. Of those up to it, only renewals can be unsaved. */
   readonly #applied: SavedMap<number>;
   readonly #agenda = new Agenda<AlarmRecord>();
   readonly #disturbed = new Set<AlarmRecord>();
@@ -104,7 +105,10 @@ export class Board implements Saveable {
     let last = applied;
     this.muting.silences.advance(wall);
     for (const entry of entries) {
-      if (entry.position <= applied) continue;
+      if (entry.position <= applied) {
+        if (isAlarmEvent(entry) && this.get(entry.alarmkey)?.isRenewedBy(entry)) this.#event(entry, wall);
+        continue;
+      }
       if (channel === alarmChannels.actions) this.#action(readAlarmAction(entry), wall);
       else if (isAlarmEvent(entry)) this.#event(entry, wall);
       else continue;
@@ -159,11 +163,13 @@ export class Board implements Saveable {
   #event(entry: Entry & { alarmkey: string }, wall: number): void {
     const alarm = entry.late ? undefined : this.register.find(entry);
     if (!alarm?.isBefore(entry)) return;
+    const isRenewal = alarm.isRenewedBy(entry);
     const happened = this.register.take(alarm, entry);
-    if (!entry.cleared) this.muting.classify(alarm, entry);
+    if (!entry.cleared) this.muting.classify(alarm, new Glance(entry));
     if (happened === "raised" || happened === "cleared") alarm.noteChange(this.muting.policy.flapping, wall);
     const occasion = happened === "cleared" ? { clearedBy: excerpt(entry.text, limits.alarmEventBytes) } : plain;
-    this.register.changed(alarm, wall);
+    if (isRenewal) this.register.renewed(alarm);
+    else this.register.changed(alarm, wall);
     this.#review(alarm, happened, occasion, wall);
     for (const action of this.#early.take(alarm)) this.#act(alarm, action, wall);
   }

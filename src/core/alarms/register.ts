@@ -25,6 +25,8 @@ export class Register {
   refused = 0;
   /** With when they ended, oldest first. */
   readonly #ended = new Map<AlarmRecord, number>();
+  /** Renewed since the last `catchUp`. */
+  #ahead: AlarmRecord[] = [];
   #bytes = 0;
 
   constructor(
@@ -76,9 +78,25 @@ export class Register {
   }
 
   changed(alarm: AlarmRecord, wall: number): void {
+    alarm.isAhead = false;
     this.saved.set(alarm.key, alarm);
     if (alarm.isOpen) this.#ended.delete(alarm);
     else if (!this.#ended.has(alarm)) this.#ended.set(alarm, wall);
+  }
+
+  /** It need not be saved before the log's marks move, since a start replays the renewals after them. */
+  renewed(alarm: AlarmRecord): void {
+    if (!alarm.isAhead) this.#ahead.push(alarm);
+    alarm.isAhead = true;
+  }
+
+  /** Has the renewed alarms go with the next save. */
+  catchUp(): void {
+    for (const alarm of this.#ahead) {
+      if (alarm.isAhead) this.saved.set(alarm.key, alarm);
+      alarm.isAhead = false;
+    }
+    this.#ahead = [];
   }
 
   forgetOld(time: number): void {

@@ -62,7 +62,9 @@ export class TransitionDraft implements Draft {
     const state = `"severitynumber":${severity},"alarmkey":${key},"alarmstate":"${cleared ? "cleared" : "firing"}"`;
     const more = member("by", by) + member("comment", comment) + member("held", held);
     const data = `"revision":${revision},"position":${alarm.position},${more}${summaryText(alarm, key)}`;
-    this.text = `{${head},${member("subject", this.subject)}${state},"data":{${data}${clearedBy ? `,"clearedBy":${clearedBy}` : ""}}}`;
+    const ending = clearedBy ? `,"clearedBy":${clearedBy}}}` : "}}";
+    // Joined, it waits for the disk as one string, and not as fifty pieces of twice the size.
+    this.text = [`{${head},${member("subject", this.subject)}${state},"data":{${data}`, ending].join("");
   }
 
   get event(): CloudEvent {
