@@ -1,11 +1,13 @@
 import { parseTime } from "../../protocol/time.js";
 import { readStructuredData, type StructuredData } from "./structured-data.js";
-import { matchAt, type Receipt, readTimestamp } from "./timestamp.js";
+import { isAt, matchAt, type Receipt, readTimestamp } from "./timestamp.js";
 
 /** What could be read from a message. Every part may be missing. */
 export interface Message {
   priority: number | undefined;
   time: string | undefined;
+  /** `time` in milliseconds since 1970, where reading it has given that. */
+  instant: number | undefined;
   unsynced: boolean;
   sequence: number | undefined;
   host: string | undefined;
@@ -36,8 +38,7 @@ const tag = /([^\s:[\]%\d][^\s:[\]]{0,127}|\d+[A-Za-z][\w.-]{0,63})(?:\[([^\s\]]
 const mnemonic = /%([A-Z][\w-]{0,63}-\d-\w{1,63}) ?:|([A-Z][A-Z\d]{0,31}_[A-Z\d_]{1,63}):/y;
 
 const unlessNil = (value: string | undefined): string | undefined => (value === "-" ? undefined : value);
-const skip = (pattern: RegExp, text: string, at: number): number =>
-  matchAt(pattern, text, at) ? pattern.lastIndex : at;
+const skip = (pattern: RegExp, text: string, at: number): number => (isAt(pattern, text, at) ? pattern.lastIndex : at);
 
 /** Reads any text at all. What fits no rule stays in `text`. */
 export function parseMessage(line: string, receipt: Receipt): Message {
@@ -45,6 +46,7 @@ export function parseMessage(line: string, receipt: Receipt): Message {
   const message: Message = {
     priority: stated <= highestPriority ? stated : undefined,
     time: undefined,
+    instant: undefined,
     unsynced: false,
     sequence: undefined,
     host: undefined,
@@ -120,15 +122,16 @@ function readLegacyHeader(line: string, start: number, message: Message, receipt
     time = readTimestamp(line, at, numbered, receipt);
     if (!time && numbered) at = skip(uptime, line, at);
     // Otherwise the name is a tag, as in `backup: Jan 5 10:00:00 was missed`.
-    const isHost = time ? matchAt(colon, line, time.end) !== null : numbered && line[at] === "%";
+    const isHost = time ? isAt(colon, line, time.end) : numbered && line[at] === "%";
     if (!isHost) return beforeOrigin;
     message.host = named?.[1] ?? named?.[2];
     if (!time) return at;
   }
 
   message.time = time.time;
+  message.instant = time.instant;
   message.unsynced = time.unsynced;
-  if (matchAt(colon, line, time.end)) return colon.lastIndex;
+  if (isAt(colon, line, time.end)) return colon.lastIndex;
   at = skip(spaces, line, time.end);
   message.host = matchAt(host, line, at)?.[1];
   return message.host === undefined ? at : host.lastIndex;

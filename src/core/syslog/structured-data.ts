@@ -1,4 +1,4 @@
-import { matchAt } from "./timestamp.js";
+import { isAt, matchAt } from "./timestamp.js";
 
 /** By element, then by parameter. A parameter that is given several times has a list. */
 export type StructuredData = Record<string, Record<string, string | string[]>>;
@@ -28,7 +28,7 @@ export function readStructuredData(text: string, at: number): { data: Structured
       found.push(pair);
       next = parameter.lastIndex;
     }
-    if (!matchAt(closing, text, next)) break;
+    if (!isAt(closing, text, next)) break;
     end = closing.lastIndex;
     const id = opening[1] as string;
     const parameters = own(data, id) ?? put(data, id, {});

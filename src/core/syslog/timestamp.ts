@@ -9,6 +9,7 @@ export interface Receipt {
 export interface Timestamp {
   /** RFC 3339. Undefined if there is no such day or hour. */
   readonly time: string | undefined;
+  readonly instant: number | undefined;
   /** The device marked its clock as not set, or as having lost its source. */
   readonly unsynced: boolean;
   /** Where the text after it begins. */
@@ -45,6 +46,12 @@ export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecAr
   return pattern.exec(text);
 }
 
+/** Cheaper than `matchAt`, since it makes no list of captures. */
+export function isAt(pattern: RegExp, text: string, at: number): boolean {
+  pattern.lastIndex = at;
+  return pattern.test(text);
+}
+
 /** Reads a time in any form that devices write. `numbered` says that a Cisco sequence number came before it. */
 export function readTimestamp(text: string, at: number, numbered: boolean, receipt: Receipt): Timestamp | undefined {
   const found = matchAt(stamp, text, at);
@@ -74,7 +81,7 @@ export function readTimestamp(text: string, at: number, numbered: boolean, recei
 
   const unsynced = mark !== undefined;
   if (month < 0 || month > 11 || Number(hours) > 23 || Number(minutes) > 59 || Number(seconds) > 60) {
-    return { time: undefined, unsynced, end };
+    return { time: undefined, instant: undefined, unsynced, end };
   }
   const ms = fraction === undefined ? 0 : Number(fraction.slice(0, 3).padEnd(3, "0"));
   const sinceMidnight = ((Number(hours) * 60 + Number(minutes)) * 60 + Math.min(59, Number(seconds))) * 1000 + ms;
@@ -86,7 +93,7 @@ export function readTimestamp(text: string, at: number, numbered: boolean, recei
     return offset === undefined ? receipt.zone.instantOf(wall, receipt.now) : wall - offset;
   };
   const instant = yearText === undefined ? guessYear(inYear, receipt.now) : inYear(Number(yearText));
-  return { time: instant === undefined ? undefined : formatInstant(instant), unsynced, end };
+  return { time: instant === undefined ? undefined : formatInstant(instant), instant, unsynced, end };
 }
 
 /** The latest year that puts the time no more than a month ahead: logs are often late, and clocks only a little fast. */
