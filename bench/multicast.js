@@ -46,6 +46,8 @@ async function measure(rig, { gateway, hosts, broker, publisher, receivers }) {
   const ways = { nak: { feedback: "nak" }, "suppressed-nak": { feedback: "suppressed-nak" }, unicast: undefined };
   for (const [way, spec] of Object.entries(ways)) {
     const pairs = [];
+    // Each way has code of its own to compile, which would otherwise all be charged to the first lone receiver.
+    for (const listeners of [receivers, receivers.slice(0, 1)]) await cost(listeners, spec, count);
     while (pairs.length < rig.times(spec ? 3 : 1))
       pairs.push([await cost(receivers.slice(0, 1), spec, count), await cost(receivers, spec, count)]);
     const target = spec && { under: 1.3 };

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { now } from "./machine.js";
 import { until } from "./rig.js";
@@ -51,6 +52,8 @@ export async function follow(client, { name, key, trackers }) {
   stopping = new AbortController();
   delays = [];
   const { signal } = stopping;
+  // Every tracker listens to it, which Node would take for a leak.
+  setMaxListeners(Math.max(trackers, 10), signal);
   async function one() {
     const items = name ? client.track(name, { key, signal }) : client.tail("plain", { signal });
     if (name) assert.equal((await items.next()).value.confidential, key !== undefined);
