@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { seedsOf } from "./seeds.js";
+import { replacePlatform } from "./together/platform.js";
 import { Play } from "./together/play.js";
 import { judge } from "./together/verdict.js";
 
@@ -9,6 +10,7 @@ const [playSeconds, healingSeconds] = [40, 240];
 /** Every promise must come to hold, and still hold a while later. */
 async function simulate(seed) {
   const play = new Play(seed);
+  replacePlatform(play.world, play.lan);
   await play.run(playSeconds);
   for (let [seconds, calm] = [0, 0]; calm < 2; seconds += 10) {
     await play.world.run("10s");
@@ -22,10 +24,12 @@ async function simulate(seed) {
 }
 
 for (const seed of seedsOf(process.env.SEEDS ?? "1-3")) {
-  test(`seed ${seed}: links, lanes, alarms, sequences and obligations keep their promises together`, async (t) => {
+  test(`seed ${seed}: all the features keep their promises together`, async (t) => {
     const { acknowledged, counts } = await simulate(seed);
     t.diagnostic(JSON.stringify({ events: acknowledged.length, ...counts }));
-    assert.ok(acknowledged.length > 0 && counts.crashes > 0);
+    assert.ok(acknowledged.length > 0);
+    for (const what of ["crashes", "revocations", "reads under a role", "lines", "traces", "multicast"])
+      assert.ok(counts[what] > 0, `The play had no ${what}.`);
   });
 }
 

@@ -24,9 +24,10 @@ export class World {
 
   /**
    * Options: `routing` and `declared`, as in a config file; `at`, its place on a map whose unit is a millisecond;
-   * `skewMs`, by which its clock is wrong; `diskMs`, what a write takes; and `wire(broker, links)`.
+   * `skewMs`, by which its clock is wrong; `diskMs`, what a write takes; `wire(broker, links)`; and
+   * `started({ rig })`, which is awaited after each start.
    */
-  async add(name, { routing = {}, at = [0, 0], skewMs = 0, diskMs = 0, declared, wire } = {}) {
+  async add(name, { routing = {}, at = [0, 0], skewMs = 0, diskMs = 0, declared, wire, started } = {}) {
     const { clock } = this;
     const node = { name, at, skewMs, ends: new Set() };
     const transport = {
@@ -54,11 +55,12 @@ export class World {
         return wire?.(broker, node.links);
       },
     });
-    const started = () => {
+    const open = async () => {
+      await started?.({ rig });
       node.isUp = true;
       if (diskMs > 0) slowDown(rig.store, clock, diskMs);
     };
-    started();
+    await open();
     this.nodes.set(name, node);
     return Object.assign(node, {
       rig,
@@ -73,7 +75,7 @@ export class World {
         rig.kill();
         for (const end of node.ends) end.close();
       },
-      start: () => rig.start().then(started),
+      start: () => rig.start().then(open),
     });
   }
 

@@ -1,3 +1,4 @@
+import { administrator } from "../../../dist/broker/access/caller.js";
 import { Agent } from "../../../dist/broker/agent/agent.js";
 import { Alarms } from "../../../dist/broker/alarms/alarms.js";
 import { SequencesKind } from "../../../dist/broker/history/sequences-kind.js";
@@ -6,6 +7,7 @@ import { Items } from "../../../dist/broker/modes/items.js";
 import { policyOf } from "../../../dist/core/alarms/settings.js";
 import { urlOf } from "../world.js";
 
+export const kim = administrator("kim");
 export const [perSecond, mostCounted] = [3, 25];
 
 const patient = { from: "earliest", ackWait: "4s", maxAttempts: 1000 };
@@ -52,26 +54,30 @@ const atTheTop = {
   },
 };
 
-/** No role, policy or program takes part, so the agent needs no key. */
+/** No policy or program takes part, so the agent needs no key. */
 const agentParts = { identity: { onChange: () => () => {} }, probes: {}, sandbox: { close() {} } };
 
-/** hq ← north ← oslo and tromso, and hq ← rome. `plant` goes up the tree, and `orders` down. */
-export async function cast(world) {
+/** hq ← north ← oslo and tromso, and hq ← rome. `plant` and `logs` go up the tree, and `orders` down. */
+export async function cast(world, acts) {
   const nodes = new Map();
   for (const [name, parent] of [["hq"], ["north", "hq"], ["oslo", "north"], ["tromso", "north"], ["rome", "hq"]]) {
     const links = { sites: { accept: { export: ["orders"], from: "earliest" } } };
-    if (parent) links.up = { url: urlOf(parent), export: ["plant"], from: "earliest" };
+    if (parent) links.up = { url: urlOf(parent), export: ["plant", "logs"], from: "earliest" };
+    if (name === "rome") links.up.bandwidth = "1Mbit/s";
+    const own = parent ? { subscriptions: { all: plant } } : atTheTop;
     const parts = {};
     const node = await world.add(name, {
       at: [world.random() * 100, world.random() * 100],
       diskMs: 10 + world.random() * 60,
-      declared: { links, ...(parent ? { subscriptions: { all: plant } } : atTheTop) },
-      wire(broker, links) {
+      declared: Object.assign({ links }, own, ...acts.map((act) => act.declared?.(name))),
+      started: ({ rig }) => Promise.all(acts.map((act) => act.started?.({ rig, parts }))),
+      async wire(broker, links) {
         const alarms = new Alarms(broker, policyOf({ flapping: { changes: 4, within: "10s", settle: "5s" } }));
         links.share(alarmActions(links, (key) => alarms.projection.board.get(key)));
-        const agent = new Agent(broker, {}, { ...agentParts, links, items: new Items(broker) });
+        Object.assign(parts, { desk: alarms.desk, board: () => alarms.projection.board, items: new Items(broker) });
+        const agent = new Agent(broker, {}, { ...agentParts, links, items: parts.items });
         for (const kind of [...alarms.kinds, ...agent.kinds, new SequencesKind(broker)]) broker.addKind(kind);
-        parts.desk = alarms.desk;
+        for (const act of acts) await act.wire(broker, links, parts);
       },
     });
     nodes.set(name, Object.assign(node, { parts, path: [node, ...(nodes.get(parent)?.path ?? [])] }));

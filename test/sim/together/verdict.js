@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { mostCounted, perSecond } from "./cast.js";
-import { kim } from "./play.js";
+import { kim, mostCounted, perSecond } from "./cast.js";
 
 const sorted = (items) => [...items].sort();
 const firing = (events) =>
@@ -23,6 +22,7 @@ async function overtakenKeys(nodes) {
 export async function judge(play) {
   const { nodes, acknowledged, ledgers } = play;
   const [hq] = nodes;
+  assert.equal(play.broken[0], undefined, play.broken[0]);
   const jobs = sorted(acknowledged.filter(({ event }) => event.type === "started").map(({ event }) => event.subject));
   const subjectsOf = async (node, channel) => sorted((await node.rig.events(channel)).map(({ subject }) => subject));
   const overtaken = await overtakenKeys(nodes);
@@ -52,6 +52,7 @@ export async function judge(play) {
   }
   assert.deepEqual(await subjectsOf(hq, "reports"), jobs, "the sequence did not report each job once");
   await judgePolicies(play, hq);
+  for (const act of play.acts) await act.judge();
 }
 
 async function judgePolicies({ acknowledged, ledgers, digested }, hq) {
