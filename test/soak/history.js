@@ -1,3 +1,4 @@
+import { isEntityAlarm } from "./entities.js";
 import { pacedPerSecond } from "./site.js";
 
 const laneOf = ({ severitynumber }) => (severitynumber >= 21 ? 0 : severitynumber >= 17 ? 1 : 2);
@@ -17,7 +18,7 @@ export async function waiting(sites) {
 }
 
 /** Compares what publishers were told, what each broker holds, and what consumers got. Gives each promise that broke. */
-export async function brokenPromises(sites, { acknowledged, ledgers, surprises }) {
+export async function brokenPromises(sites, { acknowledged, ledgers, surprises }, others) {
   const broken = [];
   const none = (what, cases) => {
     if (cases.length > 0) broken.push(`${what} (${cases.length}): ${cases.slice(0, 5).join(", ")}`);
@@ -56,7 +57,7 @@ export async function brokenPromises(sites, { acknowledged, ledgers, surprises }
     none(
       `${site.name} has alarms of its own`,
       alarms
-        .filter(({ key, event }) => !truth.has(key) && !/clock/.test(event.type))
+        .filter(({ key, event }) => !truth.has(key) && !isEntityAlarm(key) && !/clock/.test(event.type))
         .map(({ event }) => JSON.stringify(event)),
     );
 
@@ -78,6 +79,7 @@ export async function brokenPromises(sites, { acknowledged, ledgers, surprises }
         );
     }
   }
+  for (const other of others) await other.check(none);
   none("Clients were surprised", [...new Set(surprises)]);
   return broken;
 }

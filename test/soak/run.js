@@ -38,8 +38,12 @@ const note = (text) => console.log(`${(performance.now() / 1000).toFixed(1).padS
 console.log(`Seed ${seed}, for ${minutes} minutes.`);
 try {
   const options = { ms: minutes * 60_000, seed, perSecond: rate, gapMs: gap * 1000, keep, note };
-  const { events, deliveries, faults, memory, broken } = await soak({ after: (step) => undo.push(step) }, options);
+  const { events, deliveries, beside, faults, memory, broken } = await soak(
+    { after: (step) => undo.push(step) },
+    options,
+  );
   console.log(`\n${events} events were acknowledged, and ${deliveries} delivered. Faults: ${JSON.stringify(faults)}`);
+  console.log(`Beside them: ${JSON.stringify(beside)}`);
   if (faults["full disk"] === 0)
     console.log("No disk was filled. To mount small ones, run it as root or under `unshare -rm`.");
   for (const [name, marks] of Object.entries(memory))

@@ -11,11 +11,17 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { proxyTo } from "../sdk/proxy.js";
+import { freePort } from "../support/free-port.js";
 import { scratch } from "../support/scratch.js";
 import { program, serve } from "../support/serve.js";
 
 const inside = new URL("inside.js", import.meta.url).href;
 const everything = { channel: "soak.*", from: "earliest" };
+const [adminToken, linkToken] = ["the-soak's-admin-token", "the-soak's-link-token"];
+const roles = {
+  client: { allow: [{ actions: ["publish", "subscribe"], channels: ["soak.*", "tocsin.entities.soak.*"] }] },
+  watcher: { allow: [{ actions: ["subscribe"], channels: ["soak.up"], filter: "severitynumber >= 21" }] },
+};
 export const pacedPerSecond = 5;
 
 /** One real broker of the tree, with a disk, a clock and a line to its parent that can each be made to fail. */
@@ -25,6 +31,7 @@ export class Site {
   startedAt = 0;
   /** What its processes have logged as errors, and how any of them ended unasked. */
   complaints = [];
+  logFile = join(this.directory, "app.log");
   #disk = join(this.directory, "disk");
   #isUp = false;
 
@@ -45,13 +52,25 @@ export class Site {
     if (this.hasOwnDisk) t.after(() => execFileSync("umount", ["--lazy", this.#disk]));
     this.line = this.parent && (await proxyTo(t, this.parent.served.url));
     this.setClock(0);
-    const up = { url: this.line?.url, export: ["soak.up", "soak.brief"], from: "earliest", holdDown: "10s" };
+    this.syslogPort = await freePort();
+    const exported = ["soak.up", "soak.brief", "logs"];
+    const up = { url: this.line?.url, token: linkToken, export: exported, from: "earliest", holdDown: "10s" };
+    const issuers = this.parent && { hq: { key: (await this.path.at(-1).get("/v1/whoami")).broker.key } };
     const config = {
       name: this.name,
       data: join(this.#disk, "data"),
+      auth: { adminToken, issuers },
+      roles,
+      inputs: {
+        app: { channel: "logs", file: { path: this.logFile } },
+        router: { channel: "logs", syslog: { tcp: `127.0.0.1:${this.syslogPort}` } },
+      },
       alarms: { flapping: { enabled: false } },
       channels: { "soak.brief": { retention: { age: "20s" } } },
-      links: { sites: { accept: { export: ["soak.down"], from: "earliest" } }, ...(this.parent && { up }) },
+      links: {
+        sites: { accept: { token: linkToken, export: ["soak.down"], from: "earliest" } },
+        ...(this.parent && { up }),
+      },
       subscriptions: {
         streamed: everything,
         ...(!this.parent && {

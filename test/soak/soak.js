@@ -3,9 +3,12 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { seededRandom } from "../support/broker.js";
+import { Entities } from "./entities.js";
 import { inflict } from "./faults.js";
 import { brokenPromises, waiting } from "./history.js";
+import { Holders } from "./holders.js";
 import { leaks, lowWater } from "./leaks.js";
+import { Loggers } from "./loggers.js";
 import { Site } from "./site.js";
 import { Traffic } from "./traffic.js";
 
@@ -29,6 +32,8 @@ export async function soak(t, { ms, seed, perSecond, gapMs, keep, note = () => {
   const diskMB = Math.ceil(128 + (perSecond * ms) / 1e6);
   for (const site of sites) await site.open(t, { diskMB, hook });
   for (const site of sites) await traffic.join(site);
+  const others = [Holders, Loggers, Entities].map((Other) => new Other(traffic, sites));
+  for (const other of others) await other.start();
 
   // A leak shows only in a process that lives, so the gateways are spared after the first part.
   const sparedFrom = performance.now() + ms * 0.4;
@@ -51,10 +56,11 @@ export async function soak(t, { ms, seed, perSecond, gapMs, keep, note = () => {
     broken = await waiting(sites);
     if (broken.length > 0 && !isFinal) continue;
     // Two brokers are not read at one moment, so only what stays wrong counts.
-    broken.push(...(await brokenPromises(sites, traffic)));
-    isFinal ||= broken.length === 0 || broken.some((line) => /stored twice|got again/.test(line));
+    broken.push(...(await brokenPromises(sites, traffic, others)));
+    isFinal ||= broken.length === 0 || broken.some((line) => /stored twice|got again|surprised/.test(line));
   }
 
+  for (const other of others) await other.end?.();
   const memory = Object.fromEntries([hq, north].map((site) => [site.name, lowWater(site.samples())]));
   for (const site of sites) {
     await site.stop("SIGTERM");
@@ -63,5 +69,6 @@ export async function soak(t, { ms, seed, perSecond, gapMs, keep, note = () => {
   if (keep && broken.length > 0)
     for (const site of sites) cpSync(site.directory, join(keep, site.name), { recursive: true });
   const deliveries = [...traffic.ledgers.values()].reduce((sum, { seen }) => sum + seen.size, 0);
-  return { events: traffic.acknowledged.length, deliveries, faults, memory, broken };
+  const beside = Object.assign({}, ...others.map(({ counts }) => counts));
+  return { events: traffic.acknowledged.length, deliveries, beside, faults, memory, broken };
 }

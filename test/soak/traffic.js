@@ -15,6 +15,8 @@ export class Traffic {
   ledgers = new Map();
   /** Answers that no fault explains. */
   surprises = [];
+  /** By site, an SDK client with a token from the top. */
+  clients = new Map();
   #publishers = [];
   #isPublishing = true;
   #closing = new AbortController();
@@ -40,7 +42,9 @@ export class Traffic {
   }
 
   async join(site) {
-    const client = await connect(site.served.url, { retryFor: Number.POSITIVE_INFINITY });
+    const { body } = await this.post(site.path.at(-1), "/v1/tokens", { subject: site.name, roles: ["client"] });
+    const client = await connect(site.served.url, { token: body.token, retryFor: Number.POSITIVE_INFINITY });
+    this.clients.set(site, client);
     this.t.after(() => {
       this.#isPublishing = false;
       this.#closing.abort();
@@ -48,12 +52,24 @@ export class Traffic {
     });
     const overSdk = (channel, events) =>
       client.publish(channel, events).catch((error) => this.#refused(site, error.problem ?? error));
-    const overHttp = (channel, events) => this.#post(site, `/v1/channels/${channel}/events`, events);
+    const overHttp = (channel, events) => this.post(site, `/v1/channels/${channel}/events`, events);
     this.#publishers.push(this.#publish(site, "sdk", overSdk), this.#publish(site, "http", overHttp));
     this.#stream(site, client).catch((error) =>
       this.surprises.push(`The loop at ${site.name} threw: ${error.message}`),
     );
     if (!site.parent) for (const name of ["pulled", "paced", "paged"]) void this.#pull(site, name);
+  }
+
+  get isOver() {
+    return this.#closing.signal.aborted;
+  }
+
+  /** For as long as publishers go on, with one of these pauses after each time. */
+  repeat(pausesMs, work) {
+    const loop = async () => {
+      for (; this.#isPublishing; await sleep(this.pick(pausesMs))) await work();
+    };
+    this.#publishers.push(loop());
   }
 
   /** Resolves once every event that was offered has been acknowledged. */
@@ -97,7 +113,7 @@ export class Traffic {
         () => {},
       );
     }
-    if (!this.#closing.signal.aborted) throw new Error("It ended.");
+    if (!this.isOver) throw new Error("It ended.");
   }
 
   async #pull(site, name) {
@@ -105,11 +121,11 @@ export class Traffic {
     while (!(await this.#pause())) {
       const asked = performance.now();
       const { items = [] } =
-        (await this.#post(site, `/v1/subscriptions/${name}/pull`, { max: 2000, wait: "5s" }))?.body ?? {};
+        (await this.post(site, `/v1/subscriptions/${name}/pull`, { max: 2000, wait: "5s" }))?.body ?? {};
       if (items.length === 0) continue;
       ledger.receiveAll(items, asked);
       const receipts = items.map(({ receipt }) => receipt);
-      while (!(await this.#post(site, `/v1/subscriptions/${name}/ack`, { receipts }))) if (await this.#pause()) return;
+      while (!(await this.post(site, `/v1/subscriptions/${name}/ack`, { receipts }))) if (await this.#pause()) return;
       for (const item of items) ledger.confirm(item, site.startedAt > asked);
     }
   }
@@ -117,17 +133,17 @@ export class Traffic {
   /** Gives whether it is all over. */
   async #pause() {
     await sleep(300);
-    return this.#closing.signal.aborted;
+    return this.isOver;
   }
 
   /** The answer, or undefined if it must be tried again. */
-  async #post(site, path, body) {
+  async post(site, path, body) {
     const answer = await site.served.request("POST", path, body).catch(() => undefined);
     return answer?.status >= 300 ? this.#refused(site, answer.body) : answer;
   }
 
   #refused(site, { status, detail, message }) {
-    if (![503, 507].includes(status) && !this.#closing.signal.aborted)
+    if (![503, 507].includes(status) && !this.isOver)
       this.surprises.push(`${site.name} answered ${status}: ${detail ?? message}`);
   }
 }
