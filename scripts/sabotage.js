@@ -121,12 +121,12 @@ const breaks = [
     /the alarm of \S+ is in the wrong state/,
   ],
   [
-    "a reservation ignores the mode",
-    "core/contracts/condition.js",
-    "export function holds(condition, modeOf) {",
-    "export function holds(condition, modeOf) { return false;",
+    "a reservation is held in the wrong mode",
+    "broker/contracts/enforcer.js",
+    " holds(",
+    " !holds(",
     "simulator",
-    /tracks is in the wrong state|where contracts need/,
+    /where contracts need/,
   ],
   [
     "a member's reading of the log skips events",

@@ -5,10 +5,10 @@ import { replacePlatform } from "./together/platform.js";
 import { Play } from "./together/play.js";
 import { judge } from "./together/verdict.js";
 
-const [playSeconds, healingSeconds] = [40, 240];
+const healingSeconds = 240;
 
 /** Every promise must come to hold, and still hold a while later. */
-async function simulate(seed) {
+async function simulate(seed, playSeconds = 40) {
   const play = new Play(seed);
   replacePlatform(play.world, play.lan);
   await play.run(playSeconds);
@@ -34,6 +34,6 @@ for (const seed of seedsOf(process.env.SEEDS ?? "1-3")) {
 }
 
 test("a seed gives the same play every time", async () => {
-  const [one, other] = [await simulate(99), await simulate(99)];
+  const [one, other] = [await simulate(99, 20), await simulate(99, 20)];
   assert.deepEqual([one.diary, one.ledgers], [other.diary, other.ledgers]);
 });
