@@ -177,6 +177,24 @@ test("one-event commits are merged, and read the same afterwards", async () => {
   assert.equal((await hq.broker.channels.last("net", "port-3")).position, 1194);
 });
 
+test("a live channel is merged from memory, around its large blocks", async () => {
+  const hq = await testBroker();
+  const events = many("r", 901);
+  await hq.publish("net", events.slice(0, 1));
+  await hq.clock.advance("2s");
+  for (const event of events.slice(1, 301)) await hq.publish("net", event);
+  await hq.publish("net", events.slice(301, 701));
+  for (const event of events.slice(701)) await hq.publish("net", event);
+  const calls = new Set();
+  hq.store.fault = (method) => void calls.add(method);
+  await hq.clock.advance("2s");
+  assert.ok(calls.has("replace") && !calls.has("read"));
+  const counts = hq.disk.channels.get("net").blocks.map(({ summary }) => summary.count);
+  assert.deepEqual(counts, [1, 200, 100, 400, 200]);
+  await hq.crash();
+  assert.deepEqual(await held(hq), idsOf(events));
+});
+
 test("a deleted channel loses its events and keeps its positions", async () => {
   const hq = await testBroker();
   await hq.publish("net", many("r", 3));

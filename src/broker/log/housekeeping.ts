@@ -18,7 +18,7 @@ const sweepMs = 30_000;
 const visitMs = 60_000;
 const expiryMs = 5000;
 const thoroughMs = 3_600_000;
-const compactCommits = 1000;
+const compactCommits = 256;
 
 /** When a channel was last seen to, on the monotonic clock, and how far. */
 interface Visits {
@@ -145,9 +145,11 @@ export class Housekeeping {
     }
     if (thorough || channel.commits - visits.compactedCommits >= compactCommits) {
       visits.compactedCommits = channel.commits;
-      visits.compactFrom = await this.#rewriting.run(() =>
-        this.#rewriter.compact(channel, compactFrom, () => this.#stopped),
-      );
+      const halted = (): boolean => this.#stopped;
+      visits.compactFrom = await this.#rewriting.run(async () => {
+        const next = thorough ? undefined : await this.#rewriter.compactTail(channel, halted);
+        return next ?? this.#rewriter.compact(channel, compactFrom, halted);
+      });
       if (channel.last > limits.duplicateWindow) {
         await this.runtime.store.forgetFingerprints(channel.name, channel.last - limits.duplicateWindow);
       }

@@ -12,8 +12,14 @@ const listedHoles = 256;
 /** The latest small blocks are left alone until there are this many, so that each is rewritten few times. */
 const worthMerging = 200;
 
+/** A larger block would gain little from merging, and rewriting a storm would cost as much as storing it did. */
+const isSmall = (count: number, bytes: number): boolean => count < blockEvents / 8 && bytes < blockBytes / 4;
+
 /** The only changes ever made to stored blocks: taking events out, and merging. The caller runs one at a time. */
 export class Rewriter {
+  /** From this position on, a channel's blocks are as they were committed. */
+  readonly #untouched = new WeakMap<Channel, number>();
+
   constructor(
     private readonly store: Store,
     private readonly log: Log,
@@ -61,16 +67,23 @@ export class Rewriter {
 
   /** Merges small neighbours from a position on. Resolves with where the next pass should begin. */
   async compact(channel: Channel, from: number, halted: () => boolean): Promise<number> {
+    const to = channel.last;
+    this.#untouched.delete(channel);
     let run: BlockSummary[] = [];
     let [count, bytes, holes] = [0, 0, 0];
-    for await (const summary of this.log.reader.summaries(channel.name, { from, to: channel.last })) {
+    for await (const summary of this.log.reader.summaries(channel.name, { from, to })) {
       if (halted()) break;
-      const fits = count + summary.count <= blockEvents && bytes + summary.bytes <= blockBytes;
+      const small = isSmall(summary.count, summary.bytes);
+      const fits = small && count + summary.count <= blockEvents && bytes + summary.bytes <= blockBytes;
       // Empty blocks merge only with each other, so that passing over old holes never rewrites events.
       const alike = (count === 0) === (summary.count === 0);
       if (run.length > 0 && !(fits && alike && (count === 0 || holes <= blockEvents) && run.length < blockEvents)) {
         await this.#merge(channel, run);
         [run, count, bytes, holes] = [[], 0, 0, 0];
+      }
+      if (!small) {
+        from = summary.last + 1;
+        continue;
       }
       run.push(summary);
       count += summary.count;
@@ -78,7 +91,38 @@ export class Rewriter {
       holes += summary.holes.length;
     }
     if (run.length >= worthMerging || count === 0) await this.#merge(channel, run);
+    this.#untouched.set(channel, to + 1);
     return run[0]?.first ?? from;
+  }
+
+  /**
+   * Merges the commits since the last pass without reading them, in steps so short that a live channel hardly waits.
+   * Resolves as `compact` does, or with undefined if they are no longer in memory.
+   */
+  async compactTail(channel: Channel, halted: () => boolean): Promise<number | undefined> {
+    let from = this.#untouched.get(channel) ?? 0;
+    const commits = this.log.tail.commitsFrom(channel.name, from);
+    if (commits === undefined) return undefined;
+    this.#untouched.delete(channel);
+    let run: Entry[] = [];
+    let [bytes, blocks] = [0, 0];
+    for (const entries of commits) {
+      const length = entries.reduce((sum, { text }) => sum + text.length, 0);
+      const small = isSmall(entries.length, length);
+      if (small) {
+        run.push(...entries);
+        bytes += length;
+        blocks++;
+        if (run.length < worthMerging && bytes < blockBytes / 2) continue;
+      }
+      if (halted()) break;
+      const span = { first: from, last: from + run.length - 1, holes: [] };
+      if (blocks > 1) await this.store.replace(channel.name, [encodeBlock(span, run)]);
+      from = (entries.at(-1) as Entry).position + 1;
+      [run, bytes, blocks] = [[], 0, 0];
+    }
+    this.#untouched.set(channel, from);
+    return from;
   }
 
   async #merge(channel: Channel, run: readonly BlockSummary[]): Promise<void> {

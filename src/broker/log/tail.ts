@@ -54,6 +54,17 @@ export class Tail {
     return found;
   }
 
+  /** The entries of each commit from the one that begins at this position, or undefined if that is not held. */
+  commitsFrom(channel: string, first: number): (readonly Entry[])[] | undefined {
+    this.#costSinceRead = 0;
+    let commit = this.#channels.get(channel)?.oldest;
+    while (commit && commit.first < first) commit = commit.following;
+    if (commit?.first !== first) return undefined;
+    const commits: (readonly Entry[])[] = [];
+    for (; commit; commit = commit.following) commits.push(commit.entries);
+    return commits;
+  }
+
   /** Events up to this position were removed or changed in the store. */
   forget(channel: string, through: number): void {
     for (
