@@ -1,6 +1,6 @@
 import { fingerprintBytes, StoreError } from "../../broker/ports/store.js";
 import type { Block, BlockSummary } from "../../core/log/block.js";
-import { packBody } from "../../core/log/packing.js";
+import { bodyHeader, compression, packBody } from "../../core/log/packing.js";
 import { blockFrom } from "./block-search.js";
 import { packSummary } from "./codec.js";
 import type { Database } from "./database.js";
@@ -36,7 +36,9 @@ export function packRun(blocks: readonly Block[], level: number): PackedRun {
     if (summary.count > 0 && body.length === 0) {
       throw new StoreError("failed", `The block of positions ${span} has events but no body.`);
     }
-    const block = { summary, sealed: packSummary(summary, tags), body: packBody(body, summary.last, level) };
+    // Setting up zlib costs a lone event more than its row does, and the compactor soon packs it with its neighbours.
+    const effort = level === compression.fast && bodyHeader + body.length <= inlineBodyBytes ? compression.none : level;
+    const block = { summary, sealed: packSummary(summary, tags), body: packBody(body, summary.last, effort) };
     run.last = summary.last;
     run.count += summary.count;
     run.bytes += summary.bytes;

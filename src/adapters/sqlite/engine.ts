@@ -21,6 +21,9 @@ export interface Write {
 }
 
 const salvageRetryMs = 60_000;
+const roomyBytes = 1024 ** 3;
+/** No disk fills by gigabytes in this time, so one that has them is not measured for every commit. */
+const roomyMs = 100;
 
 /** The store itself, all synchronous. It lives in the worker thread. */
 export class Engine {
@@ -34,6 +37,7 @@ export class Engine {
   #heads!: Heads;
   #tables!: ChannelTables;
   #salvageAt = 0;
+  #roomyUntil = 0;
   #shrinking = false;
 
   constructor(directory: string, warn: (message: string) => void) {
@@ -160,8 +164,10 @@ export class Engine {
   /** New data is written twice, to the log and then to the file. A log that cannot be emptied would block all writes. */
   #roomForAppends(): number {
     if (!this.disk.restoreBallast()) return 0;
+    if (performance.now() < this.#roomyUntil) return roomyBytes / 2;
     const { free } = this.disk.measure();
-    if (free > 1024 ** 3) return free / 2;
+    if (free > 4 * roomyBytes) this.#roomyUntil = performance.now() + roomyMs;
+    if (free > roomyBytes) return free / 2;
     const logRoom = free + Math.max(0, sizeOf(`${this.#path}-wal`) - this.disk.logBytes);
     return 0.9 * Math.min(logRoom, (free + this.#db.freeBytes - 2 * this.disk.logBytes) / 2);
   }

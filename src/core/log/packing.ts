@@ -3,7 +3,7 @@ import { constants, crc32, deflateRawSync, inflateRawSync } from "node:zlib";
 import type { Block } from "./block.js";
 import { prefixBytes } from "./block-layout.js";
 
-export const compression = { fast: 1, thorough: 6 } as const;
+export const compression = { none: 0, fast: 1, thorough: 6 } as const;
 
 const plain = 0;
 const deflated = 1;
@@ -19,7 +19,7 @@ export const seed = (position: number): number => position % 2 ** 32;
 export function packBody(body: Uint8Array, last: number, level: number): Uint8Array {
   // A window that fits the processor's nearest cache is a fifth faster, and events repeat within much less than that.
   const options = level === compression.fast ? { level, windowBits: 13 } : { level };
-  const squeezed = body.length < worthDeflating ? body : deflateRawSync(body, options);
+  const squeezed = level === compression.none || body.length < worthDeflating ? body : deflateRawSync(body, options);
   const payload = squeezed.length < body.length ? squeezed : body;
   const packed = Buffer.allocUnsafe(bodyHeader + payload.length);
   packed[4] = payload === body ? plain : deflated;
