@@ -51,7 +51,7 @@ export class Consumer implements AsyncIterableIterator<Delivery>, Intake {
   ) {
     if (!((options.prefetch ?? 1) >= 1)) throw new TocsinError("invalid", "prefetch must be 1 or more.");
     this.window = new PrefetchWindow(options.prefetch);
-    this.settler = host.settlements.settlerFor(subscription);
+    this.settler = host.settlements.settlerFor(subscription, () => this.#waiting.length > 0);
   }
 
   [Symbol.asyncIterator](): this {
@@ -167,6 +167,6 @@ export class Consumer implements AsyncIterableIterator<Delivery>, Intake {
   #touch(): void {
     this.#touchedAt = performance.now();
     this.settler.send();
-    this.settler.touch(this.#prefetched.all());
+    if (this.#prefetched.size > 0) this.settler.touch(this.#prefetched.all());
   }
 }

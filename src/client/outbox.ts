@@ -99,7 +99,7 @@ export class Outbox {
 
   #cut(urgent: boolean): void {
     const { carrier, window } = this.post;
-    const calls = this.queue.take(window.size / (carrier.numbered ? 6 : 1), !carrier.numbered);
+    const calls = this.queue.take(window.size / (carrier.numbered ? 4 : 1), !carrier.numbered);
     const keys = new Set<string>();
     let length = 0;
     for (const call of calls) {
@@ -127,6 +127,7 @@ export class Outbox {
       calls: calls.map(({ count }) => count),
     };
     batch.state = "sent";
+    if (batch.urgent) window.sentUrgent(sentAt);
     inFlight[kind] += length;
     const lines = calls.map((call) => call.lines).join("\n");
     carrier.send({ op: "publish", producer, channel: this.channel, ...numbers }, lines, (outcome: Outcome) => {
@@ -134,7 +135,7 @@ export class Outbox {
       this.post.wake();
       if (!this.#open.includes(batch)) return;
       if ("problem" in outcome) return this.#refused(batch, outcome);
-      window.answered(length, performance.now() - sentAt);
+      window.answered(length, sentAt, performance.now());
       this.#stored(batch, outcome);
     });
   }

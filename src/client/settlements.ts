@@ -1,13 +1,15 @@
 import { extendRanges, type Range, streamLimits } from "../protocol/frames.js";
 import { limits } from "../protocol/limits.js";
 import { TocsinError } from "../protocol/problem.js";
+import { AckDelay, ackDelayMs } from "./ack-delay.js";
 import type { Held, NackOptions, Settler } from "./delivery.js";
 import { type Http, pathOf } from "./http.js";
 import { milliseconds } from "./options.js";
 import type { Stream } from "./stream.js";
-import { type Deferred, deferred, isPassing } from "./waiting.js";
+import { after, type Deferred, deferred, isPassing, type Timer } from "./waiting.js";
 
 const acksPerFrame = 1024;
+const fewAcks = 32;
 
 export function rangesOf(deliveries: readonly Held[]): Range[] {
   const ranges: Range[] = [];
@@ -46,10 +48,30 @@ export class Settlements {
     });
   }
 
-  /** `send` lets the acknowledgements gathered so far leave at once. */
-  settlerFor(subscription: string): Settler & { send(): void } {
+  /**
+   * `send` lets the acknowledgements gathered so far leave at once. `isIdle` says that the application waits for a
+   * delivery, and so not for them.
+   */
+  settlerFor(subscription: string, isIdle: () => boolean): Settler & { send(): void } {
     let gathered: { deliveries: Held[]; done: Deferred<void> } | undefined;
+    let timer: Timer | undefined;
+    const delay = new AckDelay();
+    const sendOrWait = (): void => {
+      if (!gathered || timer) return;
+      const { deliveries } = gathered;
+      const before = deliveries.length;
+      if (before >= fewAcks || !this.stream || !isIdle() || !delay.shouldWait()) {
+        send();
+        return;
+      }
+      timer = after(ackDelayMs, () => {
+        delay.waited(before, deliveries.length);
+        send();
+      });
+    };
     const send = (): void => {
+      clearTimeout(timer);
+      timer = undefined;
       gathered?.done.resolve(this.#settle(subscription, gathered.deliveries));
       gathered = undefined;
     };
@@ -60,7 +82,7 @@ export class Settlements {
         if (!gathered) {
           gathered = { deliveries: [], done: deferred() };
           this.#track(gathered.done.promise);
-          this.http.platform.soon(send);
+          this.http.platform.soon(sendOrWait);
         }
         const { deliveries, done } = gathered;
         if (deliveries.push(delivery) >= acksPerFrame || this.#closing.signal.aborted) send();

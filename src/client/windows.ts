@@ -2,18 +2,31 @@ import { streamLimits } from "../protocol/frames.js";
 
 const KiB = 1024;
 
+/** For this long after an alarm, another is expected. */
+const alertMs = 2000;
+
 /** How much JSON may be unanswered. It shrinks when answers slow down, so that an alarm waits behind little. */
 export class SendWindow {
   size = 32 * KiB;
   #quickestMs = Number.POSITIVE_INFINITY;
+  #alertUntil = Number.NEGATIVE_INFINITY;
 
-  answered(length: number, tookMs: number): void {
-    this.#quickestMs = Math.min(this.#quickestMs, tookMs);
-    const queued = tookMs > this.#quickestMs + 150;
-    const size = queued ? this.size - length / 2 : this.size + (length >= this.size / 8 ? length : 0);
+  /** While alarms come, routine events give up some of their speed for a shorter queue. */
+  sentUrgent(now: number): void {
+    this.#alertUntil = now + alertMs;
+  }
+
+  answered(length: number, sentAt: number, now: number): void {
+    const quickestMs = Math.min(this.#quickestMs, now - sentAt);
+    const queuedMs = now - sentAt - quickestMs;
+    this.#quickestMs = quickestMs;
+    const isAlert = now < this.#alertUntil;
     // Only a long round trip needs a large window. Near the broker it would just be a queue.
-    const most = Math.min(1024, Math.max(256, 32 * this.#quickestMs)) * KiB;
-    this.size = Math.min(most, Math.max(8 * KiB, size));
+    const isAmple = queuedMs > (isAlert ? quickestMs / 2 : quickestMs);
+    const most = Math.min(1024, Math.max(isAlert ? 48 : 256, isAmple ? 0 : 32 * quickestMs)) * KiB;
+    if (queuedMs > 150) this.size = Math.max(8 * KiB, this.size - length / 2);
+    else if (this.size > most) this.size = Math.max(most, this.size - length / 2);
+    else if (length >= this.size / 8) this.size = Math.min(most, this.size + length);
   }
 }
 
