@@ -1,36 +1,64 @@
-import { z } from "zod";
 import { type ClientFrame, streamLimits } from "../../protocol/frames.js";
 import { limits } from "../../protocol/limits.js";
 import { TocsinError } from "../../protocol/problem.js";
 import { quote } from "../../protocol/wording.js";
 
-const count = z.int().min(0);
+/** Written out, since a general validator costs a small frame more than serving it does. */
+interface Rule {
+  readonly expected: string;
+  accepts(value: unknown): boolean;
+}
+
+const whole = (least: number, most = Number.MAX_SAFE_INTEGER): Rule => ({
+  expected: `a whole number from ${least}${most < Number.MAX_SAFE_INTEGER ? ` to ${most}` : ""}`,
+  accepts: (value) => Number.isInteger(value) && (value as number) >= least && (value as number) <= most,
+});
+
+const list = (item: Rule, least: number, most: number): Rule => ({
+  expected: `a list of ${least === most ? most : `${least} to ${most}`} items, each ${item.expected}`,
+  accepts: (value) =>
+    Array.isArray(value) && value.length >= least && value.length <= most && value.every(item.accepts),
+});
+
+const text = (expected: string, fits: (value: string) => boolean): Rule => ({
+  expected,
+  accepts: (value) => typeof value === "string" && fits(value),
+});
+
+const optional = ({ expected, accepts }: Rule): Rule => ({
+  expected,
+  accepts: (value) => value === undefined || accepts(value),
+});
+
+const count = whole(0);
 const id = count;
-const name = z.string().max(limits.attributeLength);
-const ranges = z.array(z.tuple([count, count])).max(streamLimits.ranges);
-const window = count.max(streamLimits.window);
+const name = text(`at most ${limits.attributeLength} characters`, ({ length }) => length <= limits.attributeLength);
+const ranges = list(list(count, 2, 2), 0, streamLimits.ranges);
+const window = whole(0, streamLimits.window);
+const number: Rule = { expected: "a number", accepts: Number.isFinite };
+const delay: Rule = { expected: "a number from 0", accepts: (ms) => Number.isFinite(ms) && (ms as number) >= 0 };
 
 /** Members that are not known are ignored, so that a later client can add some. */
-const shapes: Record<ClientFrame["op"], z.ZodRawShape> = {
-  hello: { version: count, token: z.string().optional(), heartbeatMs: z.number().optional() },
+const shapes: Record<ClientFrame["op"], Record<string, Rule>> = {
+  hello: { version: count, token: optional(text("a string", () => true)), heartbeatMs: optional(number) },
   beat: {},
   publish: {
-    producer: z.string().regex(/^[\w-]{8,64}$/),
+    producer: text("8 to 64 letters, digits, - or _", (value) => /^[\w-]{8,64}$/.test(value)),
     channel: name,
-    batch: count.min(1),
+    batch: whole(1),
     settled: count,
-    follows: z.array(count).max(streamLimits.ranges),
-    calls: z.array(count.min(1).max(limits.eventsPerRequest)).min(1).max(streamLimits.callsPerBatch),
+    follows: list(count, 0, streamLimits.ranges),
+    calls: list(whole(1, limits.eventsPerRequest), 1, streamLimits.callsPerBatch),
   },
   consume: { id, subscription: name, window },
   credit: { id, taken: count, window },
   ack: { id, ref: count, ranges },
-  nack: { id, ref: count, ranges, delayMs: z.number().min(0).optional(), reason: name.optional() },
+  nack: { id, ref: count, ranges, delayMs: optional(delay), reason: optional(name) },
   touch: { id, ranges },
   cancel: { id, received: count, ranges },
 };
 
-const schemas = new Map(Object.entries(shapes).map(([op, shape]) => [op, z.object({ op: z.string(), ...shape })]));
+const rulesByOp = new Map(Object.entries(shapes).map(([op, shape]) => [op, Object.entries(shape)]));
 
 /** Splits a client's frame into its checked header and its lines. */
 export function readFrame(frame: Buffer): { header: ClientFrame; lines: Buffer } {
@@ -39,18 +67,22 @@ export function readFrame(frame: Buffer): { header: ClientFrame; lines: Buffer }
   if (end > streamLimits.headerBytes) {
     throw new TocsinError("too-large", `A frame's first line is at most ${streamLimits.headerBytes} bytes.`);
   }
-  let sent: { op?: unknown } | null;
+  let sent: Record<string, unknown> | null;
   try {
     sent = JSON.parse(frame.toString("utf8", 0, end));
   } catch {
     throw new TocsinError("invalid", 'A frame must begin with a line of JSON, such as {"op":"hello","version":1}.');
   }
   const op = typeof sent?.op === "string" ? sent.op : "";
-  const checked = schemas.get(op)?.safeParse(sent);
-  if (!checked) {
-    throw new TocsinError("invalid", `${quote(op)} is not a known "op". Use one of ${[...schemas.keys()].join(", ")}.`);
+  const rules = rulesByOp.get(op);
+  if (!sent || !rules) {
+    throw new TocsinError("invalid", `${quote(op)} is not a known "op". Use one of ${Object.keys(shapes).join(", ")}.`);
   }
-  const [issue] = checked.error?.issues ?? [];
-  if (issue) throw new TocsinError("invalid", `In a frame of op ${op}, ${issue.path.join(".")}: ${issue.message}.`);
-  return { header: checked.data as ClientFrame, lines: frame.subarray(end + 1) };
+  const header: Record<string, unknown> = { op };
+  for (const [member, { accepts, expected }] of rules) {
+    const value = sent[member];
+    if (!accepts(value)) throw new TocsinError("invalid", `In a frame of op ${op}, ${member}: expected ${expected}.`);
+    if (value !== undefined) header[member] = value;
+  }
+  return { header: header as ClientFrame, lines: frame.subarray(end + 1) };
 }
