@@ -38,13 +38,22 @@ class Words {
   }
 }
 
-const cells = (): (number | null)[] => [];
-
 /** The same number, as an integer if it is one, which JSON writes much faster than a float. */
 const small = (value: number): number => ((value | 0) === value ? value | 0 : value);
 
-function column(values: (number | null)[]): Column {
-  return values.every((value) => value === values[0]) ? (values[0] as number | null) : values;
+const levelOf = ({ severity, cleared, late }: Entry): number =>
+  severity + (cleared ? clearedFlag : 0) + (late ? lateFlag : 0);
+
+/** One small loop for every column: when an unusual event makes V8 compile a column again, the rest stay fast. */
+function column(entries: readonly Entry[], cellOf: (entry: Entry) => number | null): Column {
+  const first = cellOf(entries[0] as Entry);
+  let cells: (number | null)[] | undefined;
+  for (let row = 1; row < entries.length; row++) {
+    const cell = cellOf(entries[row] as Entry);
+    if (cell !== first) cells ??= new Array<number | null>(row).fill(first);
+    cells?.push(cell);
+  }
+  return cells ?? first;
 }
 
 function runsOf(entries: readonly Entry[], publishers: Words, streams: Stream[]): Run[] {
@@ -86,15 +95,8 @@ type Span = Pick<BlockSummary, "first" | "last" | "holes">;
 function summarise(span: Span, entries: readonly Entry[], types: readonly string[]): BlockSummary {
   const counts = new Array<number>(severity.highest + 1).fill(0);
   const start = entries.length > 0 ? Number.POSITIVE_INFINITY : 0;
-  let [bytes, receivedMin, receivedMax, timeMin, timeMax, expiresMin, expiresMax] = [
-    0,
-    start,
-    -start,
-    start,
-    -start,
-    0,
-    0,
-  ];
+  let [receivedMin, receivedMax, timeMin, timeMax, expiresMin, expiresMax] = [start, -start, start, -start, 0, 0];
+  let bytes = 0;
   for (const entry of entries) {
     const { received } = entry.arrival;
     const time = entry.time ?? received;
@@ -112,8 +114,10 @@ function summarise(span: Span, entries: readonly Entry[], types: readonly string
   }
   const clusters =
     timeMax - timeMin > clusterGapMs ? clustersOfTimes(entries.map((entry) => entry.time ?? entry.received)) : [];
-  return {
-    ...(clusters.length > 2 && { timeClusters: clusters }),
+  const severities: [level: number, count: number][] = [];
+  for (let level = 0; level < counts.length; level++)
+    if (counts[level]) severities.push([level, counts[level] as number]);
+  const summary = {
     first: span.first,
     last: span.last,
     holes: span.holes,
@@ -125,9 +129,10 @@ function summarise(span: Span, entries: readonly Entry[], types: readonly string
     timeMax: timeMax || 0,
     expiresMin,
     expiresMax,
-    severities: counts.flatMap((count, level) => (count > 0 ? [[level, count] as const] : [])),
+    severities,
     types: types.length <= listedTypes ? types : undefined,
   };
+  return clusters.length > 2 ? { ...summary, timeClusters: clusters } : summary;
 }
 
 /** `entries` are those of the span's positions that are not in its holes, in order. */
@@ -136,36 +141,17 @@ export function encodeBlock(span: Span, entries: readonly Entry[]): Block {
   const words: string[] = [];
   const streams: Stream[] = [];
   const [types, sources, subjects, keys] = [new Words(words), new Words(words), new Words(words), new Words(words)];
-  const [type, source, subject, alarmkey, level, time, expires] = [
-    cells(),
-    cells(),
-    cells(),
-    cells(),
-    cells(),
-    cells(),
-    cells(),
-  ];
-  for (const entry of entries) {
-    const { received } = entry.arrival;
-    type.push(types.indexOf(entry.type));
-    source.push(sources.indexOf(entry.source));
-    subject.push(entry.subject === undefined ? null : subjects.indexOf(entry.subject));
-    alarmkey.push(entry.alarmkey === undefined ? null : keys.indexOf(entry.alarmkey));
-    level.push(entry.severity + (entry.cleared ? clearedFlag : 0) + (entry.late ? lateFlag : 0));
-    time.push(entry.time === undefined ? null : small(entry.time - received));
-    expires.push(entry.expires === undefined ? null : small(entry.expires - received));
-  }
   const head: Head = {
     words,
     streams,
     runs: runsOf(entries, new Words(words), streams),
-    type: column(type),
-    source: column(source),
-    subject: column(subject),
-    alarmkey: column(alarmkey),
-    level: column(level),
-    time: column(time),
-    expires: column(expires),
+    type: column(entries, ({ type }) => types.indexOf(type)),
+    source: column(entries, ({ source }) => sources.indexOf(source)),
+    subject: column(entries, ({ subject }) => (subject === undefined ? null : subjects.indexOf(subject))),
+    alarmkey: column(entries, ({ alarmkey }) => (alarmkey === undefined ? null : keys.indexOf(alarmkey))),
+    level: column(entries, levelOf),
+    time: column(entries, ({ time, received }) => (time === undefined ? null : small(time - received))),
+    expires: column(entries, ({ expires, received }) => (expires === undefined ? null : small(expires - received))),
   };
   if (entries.some((entry) => entry.copyOf)) head.copies = entries.map((entry) => entry.copyOf ?? null);
 
