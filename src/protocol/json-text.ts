@@ -1,15 +1,16 @@
 // Tools that work on JSON as text, so that no value is parsed and written again. They find boundaries and leave
 // validity to JSON.parse. All that they look for is ASCII, so UTF-8 read as Latin-1 gives them offsets in bytes.
-
-const quoteMark = 0x22;
-const backslash = 0x5c;
-const comma = 0x2c;
-const colon = 0x3a;
-const space = 0x20;
-const openBracket = 0x5b;
-const closeBracket = 0x5d;
-const openBrace = 0x7b;
-const closeBrace = 0x7d;
+import {
+  backslash,
+  closeBrace,
+  closeBracket,
+  colon,
+  comma,
+  openBrace,
+  openBracket,
+  quoteMark,
+  space,
+} from "./json-codes.js";
 
 /** From `start` up to, and not including, `end`. */
 export interface Span {

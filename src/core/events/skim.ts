@@ -1,17 +1,18 @@
 // The quick way in for an ordinary event. It checks the JSON and picks out the attributes without building `data`,
 // which would live until the fsync and so cost more in garbage collection than in parsing. Whatever is unusual or
 // wrong it leaves to the full check in admit.ts, so it never has to explain itself.
+import {
+  backslash,
+  closeBrace,
+  closeBracket,
+  colon,
+  comma,
+  openBrace,
+  openBracket,
+  quoteMark,
+} from "../../protocol/json-codes.js";
 import { limits } from "../../protocol/limits.js";
 import { Layout, type Skimmed } from "./layout.js";
-
-const quoteMark = 0x22;
-const backslash = 0x5c;
-const comma = 0x2c;
-const colon = 0x3a;
-const openBracket = 0x5b;
-const closeBracket = 0x5d;
-const openBrace = 0x7b;
-const closeBrace = 0x7d;
 
 /** An attribute is a slice that keeps its whole text alive, so long events take the other way. */
 const longestText = Math.min(4096, limits.attributeLength);
