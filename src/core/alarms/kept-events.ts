@@ -5,31 +5,42 @@ import type { AlarmRecord } from "./alarm.js";
 /** One save takes all renewals if they are no more than the first, and otherwise as many as the second. */
 const [fewRenewals, stormShare] = [2000, 100];
 
+/** Stands in the map for an alarm's text, which would otherwise stay in memory once a renewal had replaced it. */
+class Kept {
+  constructor(public holder: { readonly text: string }) {}
+
+  toJSON(): string {
+    return this.holder.text;
+  }
+}
+
 /**
  * Saves the latest firing event of each alarm, which is most of its size. An event that only renews an alarm is saved
  * at leisure, so that a storm of them is not written twice: after a crash the alarm may show an earlier one.
  */
 export class KeptEvents {
-  readonly #saved: SavedMap<string>;
+  readonly #saved: SavedMap<Kept>;
   readonly #renewed: AlarmRecord[] = [];
 
   constructor(prefix: string, rows: readonly StateRow[]) {
-    this.#saved = new SavedMap(prefix, rows);
+    this.#saved = new SavedMap(prefix, rows, (text) => new Kept({ text: text as string }));
   }
 
   /** Gives the alarms their events. One that is open and has none is damaged, which is thrown. */
   restore(alarms: SavedMap<AlarmRecord>): void {
     for (const [key] of this.#saved) if (alarms.get(key) === undefined) this.#saved.delete(key);
     for (const alarm of alarms.values()) {
-      alarm.text = this.#saved.get(alarm.key) ?? "";
+      const kept = this.#saved.get(alarm.key);
+      alarm.text = kept?.holder.text ?? "";
+      if (kept) kept.holder = alarm;
       if (alarm.text !== "" || alarm.count === 0) continue;
       if (alarm.isOpen) throw new Error("An open alarm has lost its event.");
       alarms.delete(alarm.key);
     }
   }
 
-  save({ key, text }: AlarmRecord): void {
-    this.#saved.set(key, text);
+  save(alarm: AlarmRecord): void {
+    this.#saved.set(alarm.key, new Kept(alarm));
   }
 
   saveAtLeisure(alarm: AlarmRecord): void {
