@@ -57,6 +57,8 @@ class SqliteStore implements Store {
   readonly #moved = new Set<ArrayBuffer>();
   #outbox: Call[] = [];
   #lastId = openingId;
+  #isSending = false;
+  #appending = 0;
   /** Why no more calls are taken. */
   #ended: string | undefined;
 
@@ -89,8 +91,16 @@ class SqliteStore implements Store {
 
   append(channel: string, { blocks, fingerprints, checkpoints }: Append): Promise<void> {
     const append = { blocks: this.#portable(blocks), fingerprints: portable(fingerprints, this.#moved), checkpoints };
-    return this.#call("append", channel, append);
+    const stored = this.#call("append", channel, append);
+    this.#appending++;
+    stored.then(this.#appended, this.#appended);
+    return stored;
   }
+
+  readonly #appended = (): void => {
+    this.#appending--;
+    if (this.#outbox.length > 0) this.#sendSoon();
+  };
 
   replace(channel: string, blocks: readonly Block[]): Promise<void> {
     return this.#call("replace", channel, this.#portable(blocks));
@@ -148,12 +158,20 @@ class SqliteStore implements Store {
       return Promise.reject(new StoreError("failed", this.#ended));
     }
     const id = ++this.#lastId;
-    // Calls made together travel together, and so share a commit.
-    if (this.#outbox.push({ id, method, args } as Call) === 1) process.nextTick(() => this.#send());
+    this.#outbox.push({ id, method, args } as Call);
+    // Sent now, state would begin a sync of its own the moment that the append ends, just ahead of the next one.
+    if (method !== "writeState" || this.#appending === 0) this.#sendSoon();
     return new Promise((resolve, reject) => this.#waiting.set(id, { resolve, reject }));
   }
 
+  /** Calls made together travel together, and so share a commit. */
+  #sendSoon(): void {
+    if (!this.#isSending) process.nextTick(() => this.#send());
+    this.#isSending = true;
+  }
+
   #send(): void {
+    this.#isSending = false;
     const calls = this.#outbox;
     const moved = [...this.#moved];
     this.#outbox = [];
