@@ -4,6 +4,7 @@ const KiB = 1024;
 
 /** For this long after an alarm, another is expected. */
 const alertMs = 2000;
+const alertLength = 48 * KiB;
 
 /** How much JSON may be unanswered. It shrinks when answers slow down, so that an alarm waits behind little. */
 export class SendWindow {
@@ -13,6 +14,7 @@ export class SendWindow {
 
   /** While alarms come, routine events give up some of their speed for a shorter queue. */
   sentUrgent(now: number): void {
+    if (now >= this.#alertUntil) this.size = Math.max(Math.min(this.size, alertLength), this.size / 4);
     this.#alertUntil = now + alertMs;
   }
 
@@ -23,7 +25,7 @@ export class SendWindow {
     const isAlert = now < this.#alertUntil;
     // Only a long round trip needs a large window. Near the broker it would just be a queue.
     const isAmple = queuedMs > (isAlert ? quickestMs / 2 : quickestMs);
-    const most = Math.min(1024, Math.max(isAlert ? 48 : 256, isAmple ? 0 : 32 * quickestMs)) * KiB;
+    const most = Math.max(isAlert ? alertLength : 256 * KiB, isAmple ? 0 : Math.min(1024, 32 * quickestMs) * KiB);
     if (queuedMs > 150) this.size = Math.max(8 * KiB, this.size - length / 2);
     else if (this.size > most) this.size = Math.max(most, this.size - length / 2);
     else if (length >= this.size / 8) this.size = Math.min(most, this.size + length);
