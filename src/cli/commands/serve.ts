@@ -1,4 +1,5 @@
 import { writeSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { messageOf } from "../../protocol/problem.js";
@@ -42,8 +43,7 @@ export async function serve(
   } catch (error) {
     throw new UsageError(`--${messageOf(error)}`);
   }
-  // On a large machine V8 lets its heap grow to four times what is live. This takes a third off the peak in a storm.
-  setFlagsFromString("--heap-growing-percent=50");
+  tuneEngine();
   const starting = start({ file: config, overrides, amend, workingDirectory: process.cwd() });
   obeySignals(starting);
   const service = await starting;
@@ -53,6 +53,13 @@ export async function serve(
   } catch {
     // A closed pipe or a full disk behind standard output is no reason to stop serving.
   }
+}
+
+function tuneEngine(): void {
+  // On a large machine V8 lets its heap grow to four times what is live. This takes a third off the peak in a storm.
+  setFlagsFromString("--heap-growing-percent=50");
+  // On a small one the compiler takes its turns from the broker's own two threads. Less inlining spares a third of it.
+  if (availableParallelism() <= 2) setFlagsFromString("--max-inlined-bytecode-size-cumulative=250");
 }
 
 /** A signal that comes during the start takes effect once the start is over. */
