@@ -103,7 +103,7 @@ export class StreamFeed implements Feed, StreamListener {
 
   #credit(window: number): void {
     this.#told = { taken: this.#taken, window };
-    const frame = { op: "credit", id: this.#id, ...this.#told } as const;
+    const frame = { op: "credit", id: this.#id, taken: this.#taken, window } as const;
     if (this.stream.consumers.size > 1) this.stream.sendSoon(frame);
     else this.stream.send(frame);
   }

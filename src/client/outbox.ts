@@ -1,5 +1,5 @@
 import type { PublishResult } from "../protocol/event.js";
-import type { Refused, Stored } from "../protocol/frames.js";
+import type { PublishFrame, Refused, Stored } from "../protocol/frames.js";
 import { TocsinError } from "../protocol/problem.js";
 import { type Call, refusalOf } from "./call.js";
 import type { Carrier, Outcome } from "./carrier.js";
@@ -106,8 +106,17 @@ export class Outbox {
       length += call.lines.length;
       if (call.keys) for (const key of call.keys) keys.add(key);
     }
-    const fresh = { state: "unsent", failures: 0, timer: undefined, trouble: undefined } as const;
-    const batch: Batch = { number: ++this.#lastNumber, calls, length, urgent, keys, ...fresh };
+    const batch: Batch = {
+      number: ++this.#lastNumber,
+      calls,
+      length,
+      urgent,
+      keys,
+      state: "unsent",
+      failures: 0,
+      timer: undefined,
+      trouble: undefined,
+    };
     this.#open.push(batch);
     this.#send(batch);
   }
@@ -120,7 +129,10 @@ export class Outbox {
     const { calls, length } = batch;
     const kind = batch.urgent ? "urgent" : "routine";
     const sentAt = performance.now();
-    const numbers = {
+    const frame: PublishFrame = {
+      op: "publish",
+      producer,
+      channel: this.channel,
       batch: batch.number,
       settled: (this.#open[0] as Batch).number - 1,
       follows: ahead.map(({ number }) => number),
@@ -130,7 +142,7 @@ export class Outbox {
     if (batch.urgent) window.sentUrgent(sentAt);
     inFlight[kind] += length;
     const lines = calls.map((call) => call.lines).join("\n");
-    carrier.send({ op: "publish", producer, channel: this.channel, ...numbers }, lines, (outcome: Outcome) => {
+    carrier.send(frame, lines, (outcome: Outcome) => {
       inFlight[kind] -= length;
       this.post.wake();
       if (!this.#open.includes(batch)) return;

@@ -142,8 +142,8 @@ export class Settlements {
     const { stream } = this;
     const id = (deliveries[0] as Held).consumer;
     if (stream && this.#isLive(id)) {
-      const frame = { id, ref: stream.newId(), ranges: rangesOf(deliveries) };
-      stream.send(nack ? { op: "nack", ...frame, ...nack } : { op: "ack", ...frame });
+      const frame = { op: "ack", id, ref: stream.newId(), ranges: rangesOf(deliveries) } as const;
+      stream.send(nack ? { ...frame, op: "nack", ...nack } : frame);
       const done = await new Promise((resolve) => this.#unanswered.set(frame.ref, resolve));
       if (done === true) return;
       if (done) throw done;

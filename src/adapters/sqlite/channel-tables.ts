@@ -45,7 +45,8 @@ export function packRun(blocks: readonly Block[], level: number): PackedRun {
     run.storedBytes += block.sealed.length + block.body.length;
     return block;
   });
-  return { ...run, blocks: packed };
+  const { last, count, bytes, storedBytes } = run;
+  return { first, last, count, bytes, storedBytes, blocks: packed };
 }
 
 /** Changes to channels, each within the caller's transaction. A StoreError means that nothing was changed. */

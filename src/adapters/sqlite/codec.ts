@@ -79,9 +79,8 @@ export function unpackSummary(stored: unknown, last: number): { summary: BlockSu
     severities,
     types: types ?? undefined,
     holes,
-    ...(timeClusters && { timeClusters }),
   };
-  return { summary, tags: sealed.extra };
+  return { summary: timeClusters ? { ...summary, timeClusters } : summary, tags: sealed.extra };
 }
 
 /** What stands for positions whose summaries cannot be read. */

@@ -30,9 +30,10 @@ export class Connection implements ForwardingPeer {
   readonly #consuming = new Consuming(this);
   readonly #forwarding: Forwarding | undefined;
   readonly #token: string | undefined;
-  readonly #answering = new Set<Promise<void>>();
   #state: "new" | "greeting" | "open" | "closing" = "new";
   #workBytes = 0;
+  /** While it closes: called once all that was under way has been answered. */
+  #answered: (() => void) | undefined;
   #silence = 0;
   #cancelTimer: Cancel;
 
@@ -111,7 +112,10 @@ export class Connection implements ForwardingPeer {
   async close(): Promise<void> {
     if (this.#state !== "closing") {
       this.#beginClosing();
-      await Promise.race([Promise.all(this.#answering), this.closed]);
+      const answered = new Promise<void>((resolve) => {
+        this.#answered = resolve;
+      });
+      if (this.#workBytes > 0) await Promise.race([answered, this.closed]);
       this.socket.close(1001, "The broker is stopping.");
     }
     await this.closed;
@@ -194,10 +198,9 @@ export class Connection implements ForwardingPeer {
   #track(answer: Promise<void>, frameBytes: number): void {
     const bytes = Math.max(leastFrameBytes, frameBytes);
     this.#workBytes += bytes;
-    this.#answering.add(answer);
     answer.then(() => {
       this.#workBytes -= bytes;
-      this.#answering.delete(answer);
+      if (this.#workBytes === 0) this.#answered?.();
       this.#throttle();
     });
   }

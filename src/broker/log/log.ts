@@ -84,6 +84,7 @@ export class Log {
   readonly #followers = new Set<Follower>();
   /** Least recently used first. */
   readonly #appenders = new Map<string, Appender>();
+  #latest: string | undefined;
   readonly #unswept = new Set<Channel>();
   #unsweptEvents = 0;
 
@@ -179,7 +180,9 @@ export class Log {
     const made = { wall: this.runtime.clock.now().wall };
     this.#queued.add(made);
     return new Promise<Published>((resolve, reject) => {
-      this.#appender(name).add({ ...claim, drafts, publisher, writer, resolve, reject });
+      // Members added to a spread would give each publish a hidden class of its own, which only a full collection frees.
+      const { events, bytes, highest, urgent } = claim;
+      this.#appender(name).add({ events, bytes, highest, urgent, drafts, publisher, writer, resolve, reject });
     }).finally(() => {
       this.queuedBytes -= claim.bytes;
       this.#queued.delete(made);
@@ -269,6 +272,8 @@ export class Log {
   }
 
   #appender(name: string): Appender {
+    if (name === this.#latest) return this.#appenders.get(name) as Appender;
+    this.#latest = name;
     const { store, clock } = this.runtime;
     const appender =
       this.#appenders.get(name) ??

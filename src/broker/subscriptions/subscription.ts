@@ -216,8 +216,7 @@ export class Subscription implements Saveable {
       readyAt = Math.min(readyAt, this.dispatcher.readyAt);
       if (deliveries.length === 0) continue;
       this.#isServing = true;
-      this.#consumers.delete(consumer);
-      this.#consumers.add(consumer);
+      if (this.#consumers.size > 1 && this.#consumers.delete(consumer)) this.#consumers.add(consumer);
       if (mustSave || this.#owesSave) void this.#deliverOnceSaved(consumer, deliveries);
       else consumer.deliver(deliveries);
     }
