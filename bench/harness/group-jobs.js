@@ -59,7 +59,8 @@ export async function publish(channel, count, perCall, perSecond = Infinity) {
         Array.from({ length: perCall }, () => routineEvent()),
       ),
     );
-    await client.writable();
+    // At a set pace each call is a commit of its own, or a broker that waits for a core would gain by larger ones.
+    await (Number.isFinite(perSecond) ? calls.at(-1) : client.writable());
   }
   await Promise.all(calls);
   return started;

@@ -30,7 +30,7 @@ export function selector(board: Board, { state, channel, filter, muted }: AlarmQ
     (compiled === undefined || compiled.matches(alarm.facts()));
 }
 
-/** One page, found in one pass that keeps no more than two pages in hand. */
+/** One page, found in one pass that sorts no more than two pages at a time. */
 export function pageOf(
   alarms: Iterable<AlarmRecord>,
   wanted: (alarm: AlarmRecord) => boolean,
@@ -41,7 +41,8 @@ export function pageOf(
   const best: AlarmRecord[] = [];
   let worst: Place | undefined;
   let [total, remaining] = [0, 0];
-  for (const alarm of alarms) {
+  // They come oldest first, in which order each would beat all before it.
+  for (const alarm of [...alarms].reverse()) {
     if (!wanted(alarm)) continue;
     total++;
     if (start && compare(alarm, start) <= 0) continue;
