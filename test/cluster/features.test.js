@@ -106,7 +106,7 @@ test("the example starts a cluster with one command", needsNats, async (t) => {
   const { child, output, ended } = launch([process.execPath, "examples/cluster.mjs"]);
   t.after(() => child.kill() && ended);
   const [, url] = await eventually(() => /Tocsin b is listening on (\S+),/.exec(output.stdout).slice(), patienceMs);
-  assert.match((await tocsin(["status", "--url", url])).stdout, /a \(leader.*b \(deputy/);
+  assert.match((await tocsin(["status", "--url", url])).stdout, /a \(leader.*b \(deputy/s);
 });
 
 test("an embedded broker refuses replication, and says what it needs", async (t) => {

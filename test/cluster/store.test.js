@@ -41,7 +41,7 @@ test("an owner that has lost its lease can write nothing", needsNats, async (t) 
     await assert.rejects(old.writeState([["cursor", "9"]]));
   }
   await Promise.all([old.lease.keep(), old.lease.lost]);
-  assert.equal(old.lease.isHeld, false);
+  assert.equal(old.lease.heldForMs, 0);
   await append(next, "a", [block(3, 4)]).catch(() => append(next, "a", [block(3, 4)]));
   await Promise.all([old.close(), next.close()]);
   const last = await open();

@@ -9,7 +9,7 @@ import type { Seat } from "./seat.js";
 import { sleep } from "./waiting.js";
 import { channelUnit, subscriptionUnit, type Whereabouts } from "./whereabouts.js";
 import type { Workings } from "./workings.js";
-import { stays, type Workload } from "./workload.js";
+import { type Share, stays, type Workload } from "./workload.js";
 
 export interface MovesHost {
   readonly workings: Workings;
@@ -28,7 +28,25 @@ const declarationOf = ({ name, spec, declaredBy }: Declaration): Declaration => 
 export class Moves {
   constructor(private readonly host: MovesHost) {}
 
-  async lendChannels(seat: Seat, wanted: readonly string[]): Promise<void> {
+  /** Work that goes from one deputy to another passes the leader. */
+  async carryOut(plan: readonly [share: Share, to: Seat | undefined][]): Promise<void> {
+    const seats = [...this.host.seats];
+    const namesOf = (shares: Share[], kind: Share["kind"]): string[] =>
+      shares.filter((share) => share.kind === kind).map(({ name }) => name);
+    for (const seat of seats) {
+      const leaving = plan.filter(([{ owner }]) => owner === seat).map(([share]) => share);
+      await this.recallChannels(seat, namesOf(leaving, "channels"));
+      await this.recallSubscriptions(seat, namesOf(leaving, "subscriptions"), false);
+    }
+    for (const seat of seats) {
+      const coming = plan.filter(([, to]) => to === seat).map(([share]) => share);
+      const free = namesOf(coming, "channels").filter((name) => !seats.some(({ channels }) => channels.has(name)));
+      await this.#lendChannels(seat, free);
+      await this.#lendSubscriptions(seat, namesOf(coming, "subscriptions"));
+    }
+  }
+
+  async #lendChannels(seat: Seat, wanted: readonly string[]): Promise<void> {
     const { whereabouts, workload } = this.host;
     await this.#move(seat, wanted.map(channelUnit), async () => {
       await whereabouts.quiet(wanted.map(channelUnit));
@@ -60,7 +78,7 @@ export class Moves {
     this.#settle("channels", names, undefined);
   }
 
-  async lendSubscriptions(seat: Seat, names: readonly string[]): Promise<void> {
+  async #lendSubscriptions(seat: Seat, names: readonly string[]): Promise<void> {
     const { workings, whereabouts, workload } = this.host;
     const { registry, runtime } = workings;
     const wanted = names.flatMap((name) => registry.all.get(name) ?? []).filter((one) => workload.isLendable(one));

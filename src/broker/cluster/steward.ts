@@ -264,30 +264,7 @@ export class Steward implements SeatHost, MovesHost {
       if (this.#isStopping || this.cluster.leadsForMs === 0) return;
       const moves = this.workload.plan(reports, (channel) => this.#seatOf(channel));
       await this.#recallUnfit();
-      const namesOf = (kind: string, isMine: (from: Seat | undefined, to: Seat | undefined) => boolean): string[] =>
-        moves.filter(([share, to]) => share.kind === kind && isMine(share.owner, to)).map(([{ name }]) => name);
-      for (const seat of reports.keys()) {
-        await this.#moves.recallChannels(
-          seat,
-          namesOf("channels", (from) => from === seat),
-        );
-        await this.#moves.recallSubscriptions(
-          seat,
-          namesOf("subscriptions", (from) => from === seat),
-          false,
-        );
-      }
-      await this.#reclaim();
-      for (const seat of reports.keys()) {
-        await this.#moves.lendChannels(
-          seat,
-          namesOf("channels", (_, to) => to === seat).filter((name) => !this.#seatOf(name)),
-        );
-        await this.#moves.lendSubscriptions(
-          seat,
-          namesOf("subscriptions", (_, to) => to === seat),
-        );
-      }
+      await this.#moves.carryOut(moves);
     });
     const goesOn = this.seats.size > 0 && !this.#isStopping;
     this.#cancelReview = goesOn ? this.workings.runtime.clock.after(reviewMs, () => this.#review()) : undefined;
