@@ -122,6 +122,9 @@ const faults = {
     await cluster.lead();
     await cluster.clock.sleep(3000 * cluster.random());
     leader.wake();
+    // Its next renewal tells it that it has lost the lease.
+    await cluster.clock.sleep(leaseMs / 8);
+    await leader.broker.stop();
   },
 };
 
