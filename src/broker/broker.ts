@@ -1,4 +1,3 @@
-import { admitValue } from "../core/events/admit.js";
 import type { Draft } from "../core/log/draft.js";
 import type { EventInput } from "../protocol/event.js";
 import { limits } from "../protocol/limits.js";
@@ -9,6 +8,7 @@ import { SpecError } from "../protocol/resources/check.js";
 import type { BrokerInfo, BrokerStatus } from "../protocol/status.js";
 import { formatTime } from "../protocol/time.js";
 import { didYouMean, either, quote } from "../protocol/wording.js";
+import { Announcer } from "./announcer.js";
 import type { BrokerApi, Declared, Epoch, StateApi } from "./api.js";
 import { Catalog } from "./catalog.js";
 import { Channels } from "./channels.js";
@@ -79,6 +79,7 @@ export class Broker implements BrokerApi {
   epochs: readonly Epoch[] = [];
   protected readonly workings: Workings;
   readonly #runtime: Runtime;
+  readonly #announcer: Announcer;
   readonly #catalog: Catalog;
   readonly #log: Log;
   readonly #housekeeping: Housekeeping;
@@ -118,6 +119,7 @@ export class Broker implements BrokerApi {
       failed: (error, events) => this.#housekeeping.space.failed(error, events),
     });
     this.channels = new Channels(this.#log, this.intents);
+    this.#announcer = new Announcer(runtime, this.channels);
     const registry = new Registry(runtime, this.#log, this.channels, this.#catalog, this.intents);
     this.#housekeeping = new Housekeeping(runtime, this.#log, registry.debts);
     const { space } = this.#housekeeping;
@@ -179,6 +181,7 @@ export class Broker implements BrokerApi {
   async stop(): Promise<void> {
     await this.drain();
     this.#cancelReview();
+    this.#announcer.stop();
     await this.#housekeeping.stop();
     this.channels.enter("closed");
     try {
@@ -204,20 +207,7 @@ export class Broker implements BrokerApi {
   }
 
   announce(channel: string, event: EventInput): Promise<boolean> {
-    const record = async (): Promise<boolean> => {
-      const defaults = { source: `/tocsin/${this.name}`, now: this.clock.now().wall, newId: this.parts.newId };
-      await this.channels.record(channel, [admitValue(event, defaults)], "tocsin");
-      return true;
-    };
-    const recorded = record().catch((error: unknown) => {
-      this.logger.warn(
-        { channel, type: event.type, error: messageOf(error) },
-        "One of the broker's own events was not stored",
-      );
-      return false;
-    });
-    // At a start the log is shut until its callers have finished.
-    return this.channels.isStarting ? Promise.resolve(false) : recorded;
+    return this.#announcer.announce(channel, event);
   }
 
   inForceEverywhere(): Promise<void> | undefined {

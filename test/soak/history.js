@@ -23,6 +23,8 @@ export async function brokenPromises(sites, { acknowledged, ledgers, surprises }
   const none = (what, cases) => {
     if (cases.length > 0) broken.push(`${what} (${cases.length}): ${cases.slice(0, 5).join(", ")}`);
   };
+  // First, since comparing a long history stalls this process, in which the entities and the links' relays run.
+  for (const other of others) await other.check(none);
   const logs = new Map();
   for (const site of sites) logs.set(site, [...(await site.records("soak.up")), ...(await site.records("soak.down"))]);
   const atOrigin = new Map();
@@ -79,7 +81,6 @@ export async function brokenPromises(sites, { acknowledged, ledgers, surprises }
         );
     }
   }
-  for (const other of others) await other.check(none);
   none("Clients were surprised", [...new Set(surprises)]);
   return broken;
 }
