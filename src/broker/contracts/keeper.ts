@@ -127,7 +127,7 @@ export class Keeper implements LinkPart {
   }
 
   async #confirm(owner: string, id: number): Promise<null> {
-    const { name, state, clock } = this.links.broker;
+    const { name, clock } = this.links.broker;
     const hold = [...this.#holds.values()].find(({ commitment }) => commitment.owner === owner && commitment.id === id);
     if (hold === undefined) throw new TocsinError("unavailable", `${name} no longer holds the reservation. Ask again.`);
     for (const victim of hold.victims) {
@@ -138,8 +138,7 @@ export class Keeper implements LinkPart {
     this.#holds.delete(stampOf(hold.commitment));
     this.#kept.set(stampOf(hold.commitment), hold.commitment);
     this.#heardAt.set(owner, clock.now().mono);
-    await state.save(this.#kept);
-    await this.#enforce();
+    await this.#saveAndEnforce();
     return null;
   }
 
@@ -164,8 +163,12 @@ export class Keeper implements LinkPart {
     const gone = [...this.#kept.values()].filter(chosen);
     if (gone.length === 0) return;
     for (const each of gone) this.#kept.delete(stampOf(each));
-    await this.links.broker.state.save(this.#kept);
-    await this.#enforce();
+    await this.#saveAndEnforce();
+  }
+
+  /** A write that fails is kept for the next, so the change stands, and the links must follow it all the same. */
+  #saveAndEnforce(): Promise<void> {
+    return this.links.broker.state.save(this.#kept).finally(() => this.#enforce());
   }
 
   #enforce(): Promise<void> {
