@@ -35,6 +35,16 @@ test("a reservation is made along the path, carries the channel, and outlasts ev
   assert.deepEqual([oslo.reserved("hq"), hq.reserved("rome")], [0, 0]);
 });
 
+test("a reservation is freed by a broker whose disk fails just then", async () => {
+  const { net, hq, oslo } = await star();
+  await oslo.ask("a", heavy);
+  hq.store.fault = () => "before";
+  await oslo.delete("contracts", "a");
+  hq.store.fault = undefined;
+  await net.run("1m");
+  assert.equal(hq.reserved("rome"), 0);
+});
+
 test("of concurrent contracts for the same room one is granted, and the others leave nothing behind", async () => {
   const { net, hq, oslo, bern } = await star();
   const askers = [oslo, bern, hq];
