@@ -17,14 +17,21 @@ export async function waiting(sites) {
   return found;
 }
 
-/** Compares what publishers were told, what each broker holds, and what consumers got. Gives each promise that broke. */
-export async function brokenPromises(sites, { acknowledged, ledgers, surprises }, others) {
+const noneIn = (broken) => (what, cases) => {
+  if (cases.length > 0) broken.push(`${what} (${cases.length}): ${cases.slice(0, 5).join(", ")}`);
+};
+
+/** What is wrong with the tokens, the lines and the entities. */
+export async function brokenBeside(others) {
   const broken = [];
-  const none = (what, cases) => {
-    if (cases.length > 0) broken.push(`${what} (${cases.length}): ${cases.slice(0, 5).join(", ")}`);
-  };
-  // First, since comparing a long history stalls this process, in which the entities and the links' relays run.
-  for (const other of others) await other.check(none);
+  for (const other of others) await other.check(noneIn(broken));
+  return broken;
+}
+
+/** Compares what publishers were told, what each broker holds, and what consumers got. Gives each promise that broke. */
+export async function brokenPromises(sites, { acknowledged, ledgers, surprises }) {
+  const broken = [];
+  const none = noneIn(broken);
   const logs = new Map();
   for (const site of sites) logs.set(site, [...(await site.records("soak.up")), ...(await site.records("soak.down"))]);
   const atOrigin = new Map();

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { seededRandom } from "../support/broker.js";
 import { Entities } from "./entities.js";
 import { inflict } from "./faults.js";
-import { brokenPromises, waiting } from "./history.js";
+import { brokenBeside, brokenPromises, waiting } from "./history.js";
 import { Holders } from "./holders.js";
 import { leaks, lowWater } from "./leaks.js";
 import { Loggers } from "./loggers.js";
@@ -54,9 +54,11 @@ export async function soak(t, { ms, seed, perSecond, gapMs, keep, note = () => {
     await sleep(1000);
     isFinal = performance.now() > deadline;
     broken = await waiting(sites);
+    // These must have settled first: comparing a long history stalls this process, in which the entities run.
+    if (broken.length === 0 || isFinal) broken.push(...(await brokenBeside(others)));
     if (broken.length > 0 && !isFinal) continue;
     // Two brokers are not read at one moment, so only what stays wrong counts.
-    broken.push(...(await brokenPromises(sites, traffic, others)));
+    broken.push(...(await brokenPromises(sites, traffic)));
     isFinal ||= broken.length === 0 || broken.some((line) => /stored twice|got again|surprised/.test(line));
   }
 
