@@ -1,5 +1,6 @@
 import type { Actor, Writer } from "../../broker/api.js";
 import type { InputContext } from "../../broker/inputs/input.js";
+import { sleep } from "../../broker/sleep.js";
 import type { Draft } from "../../core/log/draft.js";
 import type { Message, QoS } from "../../core/mqtt/message.js";
 import { draftOfMessage } from "../../core/mqtt/to-event.js";
@@ -126,7 +127,7 @@ export class Inbox {
           }
         }
       }
-      if (this.wire.isOpen) await new Promise<void>((resolve) => this.context.broker.clock.after(waitMs, resolve));
+      if (this.wire.isOpen) await sleep(this.context.broker.clock, waitMs);
       else this.#cutOff = true;
     }
     // The others were never acknowledged, so their sender still has them.

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import type { IncomingMessage } from "node:http";
+import { digestOf } from "../../broker/access/digest.js";
 import { channelUnit, subscriptionUnit, type Whereabouts } from "../../broker/cluster/whereabouts.js";
 import { moved } from "../../broker/subscriptions/shared.js";
 import { type ClientFrame, type PublishFrame, streamLimits } from "../../protocol/frames.js";
@@ -11,8 +11,6 @@ import type { Peer } from "./peer.js";
 const passHeader = "tocsin-pass";
 /** One that has left is remembered for a while, since what it took can still be settled. */
 const rememberedConsumers = 2 * streamLimits.consumers;
-
-const digestOf = (text: unknown): string => createHash("sha256").update(String(text)).digest("base64");
 
 /** What a connection needs in a cluster. */
 export interface Ways {
@@ -41,7 +39,7 @@ export class Forwarding implements OnwardHost {
     readonly ways: Ways,
     private readonly request: IncomingMessage,
   ) {
-    this.isOnward = digestOf(request.headers[passHeader]) === digestOf(ways.whereabouts.pass);
+    this.isOnward = digestOf(String(request.headers[passHeader])) === digestOf(ways.whereabouts.pass);
     ways.whereabouts.onGone.add(this.#gone);
   }
 

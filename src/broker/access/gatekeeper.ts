@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { TocsinError } from "../../protocol/problem.js";
 import { adminRole } from "../../protocol/resources/role.js";
 import type { Caller } from "./caller.js";
 import type { Callers } from "./callers.js";
 import { type Credential, credentialOf, type Grant, type Provider, standingGrant } from "./credential.js";
+import { digestOf } from "./digest.js";
 import { peek } from "./jws.js";
 import { type Keyring, rejection } from "./keyring.js";
 import type { Refusals } from "./refusals.js";
@@ -19,9 +19,6 @@ interface Parts {
   readonly refusals: Refusals;
   makeProvider(name: string, settings: ProviderSettings): Provider;
 }
-
-// Tokens are compared and looked up by digest, so the time taken shows nothing of how much of one matched.
-const digestOf = (token: string): string => createHash("sha256").update(token).digest("base64");
 
 /** Says who holds a token, under one `auth` section of the config. A signature is checked once, not at each request. */
 export class Gatekeeper {

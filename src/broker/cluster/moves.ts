@@ -1,12 +1,12 @@
 import { messageOf } from "../../protocol/problem.js";
 import type { Cancel } from "../ports/clock.js";
+import { sleep } from "../sleep.js";
 import type { Declaration, Loan } from "../subscriptions/away.js";
 import { readRows, storeRetryMs } from "../subscriptions/shared.js";
 import type { Subscription } from "../subscriptions/subscription.js";
 import { adopt, drain, resume, surrender } from "./handover.js";
 import type { Marks } from "./messages.js";
 import type { Seat } from "./seat.js";
-import { sleep } from "./waiting.js";
 import { channelUnit, subscriptionUnit, type Whereabouts } from "./whereabouts.js";
 import type { Workings } from "./workings.js";
 import { type Share, stays, type Workload } from "./workload.js";

@@ -7,11 +7,11 @@ import type { Authenticator } from "../authenticator.js";
 import type { Cancel } from "../ports/clock.js";
 import type { Cluster, Line, Peer } from "../ports/cluster.js";
 import { type Append, StoreError } from "../ports/store.js";
+import { sleep } from "../sleep.js";
 import type { Loan } from "../subscriptions/away.js";
 import { Calls } from "./calls.js";
 import { beatsPerLease, type DeputyVerbs, fromSent, type LeaderVerbs, type Report, toSent } from "./messages.js";
 import { Vouching } from "./vouching.js";
-import { sleep } from "./waiting.js";
 import type { Workings } from "./workings.js";
 
 /** Beyond this, a deputy hears only how far a channel has come, and reads the events when it can. */

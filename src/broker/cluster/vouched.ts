@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { Rights } from "../../core/access/rights.js";
 import { type Problem, TocsinError } from "../../protocol/problem.js";
 import { Caller, type Standing } from "../access/caller.js";
+import { digestOf } from "../access/digest.js";
 import { Lease, Leases } from "../access/leases.js";
 import type { Authenticator } from "../authenticator.js";
 import type { Clock } from "../ports/clock.js";
@@ -29,7 +29,7 @@ export class Vouched {
   }
 
   readonly authenticate: Authenticator = async (token) => {
-    const digest = token === undefined ? "" : createHash("sha256").update(token).digest("base64");
+    const digest = token === undefined ? "" : digestOf(token);
     const known = this.#known.get(digest);
     if (known && !known.ended) return known;
     this.#known.delete(digest);

@@ -1,9 +1,8 @@
 import { TocsinError } from "../../protocol/problem.js";
 import type { Clock } from "../ports/clock.js";
+import { sleep } from "../sleep.js";
 
 const pollMs = 5;
-
-export const sleep = (clock: Clock, ms: number): Promise<void> => new Promise((resolve) => clock.after(ms, resolve));
 
 /** Waits for something to be so, but no longer than `ms`. */
 export async function until(clock: Clock, ms: number, isSo: () => boolean): Promise<void> {

@@ -5,6 +5,7 @@ import { mostBulkMs } from "../../core/link/flow.js";
 import { TocsinError } from "../../protocol/problem.js";
 import type { ContractPlan, ContractSpec, Refusal } from "../../protocol/resources/contract.js";
 import type { Items } from "../modes/items.js";
+import { sleep } from "../sleep.js";
 import type { Grant, Grants } from "./grants.js";
 import type { Asked } from "./messages.js";
 import type { Relay } from "./relay.js";
@@ -66,7 +67,7 @@ export class Negotiator {
       if (attempt === attempts)
         return { reason: `${full} has no room for this load beside what it has promised.`, bottleneck: full };
       // Another broker's contract came between. Both may have failed, so they must not try again in step.
-      await new Promise<void>((resolve) => clock.after(attempt * 100 * this.items.broker.random(), resolve));
+      await sleep(clock, attempt * 100 * this.items.broker.random());
     }
   }
 

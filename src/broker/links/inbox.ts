@@ -3,6 +3,7 @@ import { breach } from "../../core/link/packet.js";
 import { byPage } from "../../core/link/pages.js";
 import { limits } from "../../protocol/limits.js";
 import { messageOf } from "../../protocol/problem.js";
+import { sleep } from "../sleep.js";
 import type { Run } from "./arrivals.js";
 import type { Neighbour } from "./neighbour.js";
 import type { Session } from "./session.js";
@@ -89,7 +90,7 @@ export class Inbox {
         if (this.fault === undefined)
           broker.logger.warn({ link: neighbour.name, error: messageOf(error) }, "A link waits for the store");
         this.fault = `Its events cannot be stored here: ${messageOf(error)}`;
-        await new Promise<void>((resolve) => broker.clock.after(retryMs, resolve));
+        await sleep(broker.clock, retryMs);
       }
     }
     this.#lanes.delete(stream);

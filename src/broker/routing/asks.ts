@@ -1,5 +1,6 @@
 import type { InterestTable, Selector, Supplier } from "../../core/routing/interest.js";
 import type { Neighbour } from "../links/neighbour.js";
+import { sleep } from "../sleep.js";
 import type { InterestMessage } from "./messages.js";
 
 const messageBytes = 256 * 1024;
@@ -52,7 +53,7 @@ export class Asks {
       } catch {
         for (const [selector] of items) this.#told.set(selector, "");
         for (const [selector] of items) this.#dirty.add(selector);
-        if (!this.#isClosed) await new Promise<void>((resolve) => clock.after(retryMs, resolve));
+        if (!this.#isClosed) await sleep(clock, retryMs);
       }
     }
     this.#isSending = false;

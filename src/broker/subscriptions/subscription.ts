@@ -7,6 +7,7 @@ import { limits } from "../../protocol/limits.js";
 import { messageOf, TocsinError } from "../../protocol/problem.js";
 import type { Attachment, Consumer, OwnedSpec, Reach } from "../api.js";
 import type { Cancel } from "../ports/clock.js";
+import { sleep } from "../sleep.js";
 import type { Declaration } from "./away.js";
 import { Burial } from "./burial.js";
 import { DeadLetters } from "./dead-letters.js";
@@ -168,7 +169,7 @@ export class Subscription implements Saveable {
     const { logger, clock } = this.shared.runtime;
     if (this.isClosed) return Promise.resolve();
     logger.warn({ subscription: this.name, error: messageOf(error) }, "A subscription waits for the store");
-    return new Promise((resolve) => clock.after(storeRetryMs, resolve));
+    return sleep(clock, storeRetryMs);
   }
 
   run(): void {

@@ -4,6 +4,7 @@ import type { Figures } from "../../protocol/resources/entity.js";
 import { formatTime } from "../../protocol/time.js";
 import { channelOf, spreads } from "../../protocol/tracing/constrained.js";
 import type { SignedTrace, TraceBody, TraceKind } from "../../protocol/tracing/trace.js";
+import { sleep } from "../sleep.js";
 import type { EntityListener } from "./entities.js";
 import type { Entity } from "./entity.js";
 import type { Edition, Notary } from "./notary.js";
@@ -124,7 +125,7 @@ export class Audience implements EntityListener {
           seat.due.add(entity);
           seat.editions.set(entity, stale);
         }
-        await new Promise<void>((resolve) => broker.clock.after(retryMs, resolve));
+        await sleep(broker.clock, retryMs);
       }
     }
     seat.isServed = false;
